@@ -1,0 +1,110 @@
+"""Which files of a library are cards, and what a card's place says about it."""
+
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from skillx.cards.model import Kind, Problem, Status
+from skillx.errors import UsageError
+
+LIVE = "SKILL.md"
+CANDIDATE = "candidate.md"
+ARCHIVE = "archive"
+EXPERIENCES = "experiences"
+TOOL = "tool.yaml"
+SETTINGS = "skillx.toml"
+MAX_NAME_LENGTH = 64  # The Agent Skills spec's limit.
+
+ARCHIVED_NAME = re.compile(r"v\d[\w.-]*\.md")
+NEVER_CARDS = re.compile(r"(?i)(?:readme|changelog|licen[cs]e|contributing|agents|claude|gemini|index)(?:[._].*)?\.md")
+SKIPPED_FOLDERS = frozenset({".git", ".skillx", ".venv", "node_modules", "__pycache__"})
+
+
+class Place(NamedTuple):
+    kind: Kind
+    status: Status
+    home: str
+    """The card's folder; for a card that is a single file, its path without `.md`."""
+    single: bool = False
+
+
+def place_of(path: str) -> Place:
+    folder, _, file = path.rpartition("/")
+    above, _, folder_name = folder.rpartition("/")
+    if file.lower() == LIVE.lower():
+        return Place("skill", "live", folder)
+    if file == CANDIDATE:
+        return Place("skill", "candidate", folder)
+    if folder_name == ARCHIVE:
+        return Place("skill", "archived", above)
+    return Place("experience" if folder_name == EXPERIENCES else "skill", "live", path[: -len(".md")], single=True)
+
+
+def beside(card_path: str, file: str) -> str:
+    """The path of `file` in a skill's folder."""
+    return f"{place_of(card_path).home}/{file}".lstrip("/")
+
+
+def path_for(name: str, kind: Kind, status: Status) -> str:
+    """Where a new card goes."""
+    if name != slug(name) or name in (EXPERIENCES, ARCHIVE):
+        hint = f"; try {slug(name)!r}" if slug(name) not in ("", name) else ""
+        raise UsageError(f"{name!r} cannot be a card's name: use 1-64 lowercase letters, digits and hyphens{hint}.")
+    if kind == "experience":
+        return f"{EXPERIENCES}/{name}.md"
+    return f"{name}/{LIVE if status == 'live' else CANDIDATE}"
+
+
+def slug(text: str) -> str:
+    """The nearest valid name."""
+    import unicodedata
+
+    words = re.findall(r"[^\W_]+", unicodedata.normalize("NFKC", text).lower())
+    return "-".join(words)[:MAX_NAME_LENGTH].strip("-")
+
+
+def walk(root: Path) -> Iterator[str | Problem]:
+    """The path of every card file under `root`, in a fixed order. No link that leaves the library is followed."""
+    pending = [""] if root.is_dir() else []
+    while pending:
+        folder = pending.pop()
+        files, folders, problems = _entries(root, folder)
+        yield from problems
+        own = [file for file in files if file.lower() in (LIVE.lower(), CANDIDATE)]
+        if ARCHIVE in folders:
+            older, _, problems = _entries(root, f"{folder}{ARCHIVE}/")
+            own += [f"{ARCHIVE}/{file}" for file in older if ARCHIVED_NAME.fullmatch(file)]
+            yield from problems
+        if own:
+            yield from (folder + file for file in own)
+            continue
+        if not folder or f"/{folder}".endswith(f"/{EXPERIENCES}/"):
+            yield from (folder + file for file in files if not NEVER_CARDS.fullmatch(file))
+        pending += [f"{folder}{name}/" for name in reversed(folders)]
+
+
+def _entries(root: Path, folder: str) -> tuple[list[str], list[str], list[Problem]]:
+    """One folder's Markdown files, its folders, and what is wrong in it."""
+    files, folders, problems = [], [], []
+    try:
+        with os.scandir(f"{root}/{folder}") as listing:
+            entries = sorted(listing, key=lambda entry: entry.name)
+    except OSError as error:
+        return [], [], [Problem(folder, f"cannot be listed: {error.strerror}")]
+    for entry in entries:
+        markdown = entry.name.lower().endswith(".md")
+        if entry.is_symlink() and not is_inside(root, entry.path):
+            if markdown or os.path.isdir(entry.path):
+                problems.append(Problem(folder + entry.name, "is a link that leaves the library; copy it in instead"))
+        elif entry.is_dir(follow_symlinks=False):
+            folders += [entry.name] if entry.name not in SKIPPED_FOLDERS else []
+        elif markdown and os.path.isfile(entry):
+            files.append(entry.name)
+    return files, folders, problems
+
+
+def is_inside(root: Path, path: str | Path) -> bool:
+    """Whether `path` is in `root` once all links are followed."""
+    return Path(os.path.realpath(path)).is_relative_to(os.path.realpath(root))

@@ -1,0 +1,152 @@
+"""The library folder: finding it, reading it, and where its private files go."""
+
+import os
+from collections.abc import Iterable
+from pathlib import Path
+from typing import NamedTuple
+
+from skillx.cards.layout import EXPERIENCES, SETTINGS, is_inside, place_of, walk
+from skillx.cards.model import Card, Problem, Status
+from skillx.errors import SkillXError, UsageError
+from skillx.git import repository_root
+from skillx.keys import key_of
+from skillx.settings import T, cache_home, data_home, read_table
+
+USUAL_FOLDERS = ("skills", ".claude/skills", ".agents/skills")
+MAX_CARD_BYTES = 1_000_000  # The longest of 1,390 public skills has 294,000.
+STATUS_ORDER: tuple[Status, ...] = ("live", "candidate", "archived")
+
+
+class Contents(NamedTuple):
+    """What was read and what was wrong, together: one bad file hides no other."""
+
+    cards: list[Card]
+    """Every version of every card."""
+    problems: list[Problem]
+
+    @property
+    def current(self) -> list[Card]:
+        """The live cards and candidates, and the last version of each card that has neither."""
+        active = [card for card in self.cards if card.status != "archived"]
+        ids = {card.id for card in active}
+        return active + list({card.id: card for card in oldest_first(self.cards) if card.id not in ids}.values())
+
+    def named(self, name: str, prefer: Status = "live") -> Card:
+        """The card with this name, folder or path; of its versions, the one with the preferred status."""
+        wanted = name.replace("\\", "/").rstrip("/")
+        found = [card for card in self.cards if wanted in (card.path, place_of(card.path).home)]
+        found = found or [card for card in self.cards if card.name.lower() == wanted.lower()]
+        if not found:
+            raise self._unknown(name)
+        if len(homes := sorted({place_of(card.path).home for card in found})) > 1:
+            raise UsageError(f"{len(homes)} cards are named {name!r}. Give one's folder: {', '.join(homes)}")
+        return min(reversed(oldest_first(found)), key=lambda c: (c.status != prefer, STATUS_ORDER.index(c.status)))
+
+    def _unknown(self, name: str) -> SkillXError:
+        from difflib import get_close_matches
+
+        for problem in self.problems:
+            if name in place_of(problem.path).home.split("/"):
+                return SkillXError(f"{problem.path}:{problem.line}: {problem.message}.")
+        names = sorted({card.name for card in self.cards})
+        close = get_close_matches(name, names, n=1) or [other for other in names if name.lower() in other]
+        hint = f"Did you mean {close[0]!r}?" if close else "See them all with: skillx list"
+        return UsageError(f"No card is named {name!r}. {hint}")
+
+
+def oldest_first(cards: Iterable[Card]) -> list[Card]:
+    """Versions in the order of their file names, with v10 after v9."""
+    return sorted(cards, key=lambda card: (len(card.path), card.path))
+
+
+class Library(NamedTuple):
+    root: Path
+
+    @classmethod
+    def find(cls, given: str | Path | None = None, start: Path | None = None) -> "Library":
+        """The given folder, else `SKILLX_LIBRARY`, else the nearest usual one, else `./skills`."""
+        start = start or Path.cwd()
+        if given := given or os.environ.get("SKILLX_LIBRARY"):
+            root = start / Path(given).expanduser()
+            if root.exists() and not root.is_dir():
+                raise UsageError(f"{given} is a file. A library is a folder of cards.")
+        else:
+            root = _nearest(start)
+        library = cls(root.resolve())
+        if library.journal.exists():
+            from skillx.cards.writer import finish_interrupted
+
+            finish_interrupted(library)
+        return library
+
+    @property
+    def state(self) -> Path:
+        """This user's private folder for this library, outside the repository. It may not exist yet."""
+        return data_home() / "libraries" / key_of(os.fsencode(self.root))
+
+    @property
+    def cache(self) -> Path:
+        """Like `state`, for what can be rebuilt."""
+        return cache_home() / "libraries" / key_of(os.fsencode(self.root))
+
+    @property
+    def journal(self) -> Path:
+        """Exists only while a change is being put in place."""
+        return self.state / "journal.json"
+
+    def file(self, path: str) -> Path:
+        """A file of the library. One that `..` or a link would put outside it is refused."""
+        if not is_inside(self.root, self.root / path):
+            raise SkillXError(f"{self.root / path} leads outside the library. Remove the link, or copy the file in.")
+        return self.root / path
+
+    def settings(self, table: str, shape: type[T]) -> T:
+        """One table of `skillx.toml`."""
+        return read_table(self.file(SETTINGS), table, shape)
+
+    def read(self, paths: Iterable[str | Problem] | None = None) -> Contents:
+        """Read all the cards, or those at some paths from `walk`."""
+        from skillx.cards.front import UnreadableError
+        from skillx.cards.reading import decode, parse_card
+
+        contents = Contents([], [])
+        for path in walk(self.root) if paths is None else paths:
+            if isinstance(path, Problem):
+                contents.problems.append(path)
+                continue
+            try:
+                with open(f"{self.root}/{path}", "rb") as file:
+                    if os.fstat(file.fileno()).st_size > MAX_CARD_BYTES:
+                        raise UnreadableError(f"larger than the limit of {MAX_CARD_BYTES:,} bytes for a card")
+                    card = parse_card(decode(file.read()), path)
+            except FileNotFoundError:
+                continue  # A writer moved it since the walk.
+            except UnreadableError as error:
+                contents.problems.append(Problem(path, str(error), error.line))
+            except OSError as error:
+                contents.problems.append(Problem(path, f"cannot be read: {error.strerror}"))
+            else:
+                if not _is_stray_note(card):
+                    contents.cards.append(card)
+        return contents
+
+
+def _is_stray_note(card: Card) -> bool:
+    """Whether a loose Markdown file has nothing of a skill about it."""
+    return card.kind == "skill" and place_of(card.path).single and not (card.description or card.steps)
+
+
+def _nearest(start: Path) -> Path:
+    top = repository_root(start) or start
+    usual = (
+        folder / name for folder in (start, *start.parents) if folder.is_relative_to(top) for name in USUAL_FOLDERS
+    )
+    root = next((folder for folder in usual if _is_library(folder)), start / USUAL_FOLDERS[0])
+    if not is_inside(top, root):
+        raise SkillXError(f"{root} is a link that leaves the repository. If you trust it, name it with --library.")
+    return root
+
+
+def _is_library(folder: Path) -> bool:
+    marked = any((folder / name).exists() for name in (SETTINGS, ".skillx", EXPERIENCES))
+    return marked or any(isinstance(path, str) for path in walk(folder))

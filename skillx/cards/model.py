@@ -1,0 +1,164 @@
+"""The card: a skill or an experience, as read from its file."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Literal, NamedTuple
+
+from skillx.keys import key_of
+
+Kind = Literal["skill", "experience"]
+Status = Literal["candidate", "live", "archived"]
+Section = Literal[
+    "when_to_use", "prerequisites", "steps", "constraints", "output", "not_for", "pitfalls", "failure_case"
+]
+
+# Wording that says where a card does not apply, from there to the end of its sentence.
+BOUNDARY = (
+    r"(?i)(?:\b(?:(?:do not|don['’]t|never) (?:use|trigger|apply|invoke)"
+    r"(?: (?:it|this(?: skill)?))?:? (?:for|when|if|on|in|to|outside|unless)"
+    r"|not (?:meant |intended |suitable |designed |to be used )?for"
+    r"|does(?: not|n['’]t) (?:apply|cover|handle|support)|out of scope|only (?:for|applies|works))\b"
+    r"|不适用|不适合|不(?:要|可|能|得)?用于|勿用于|不负责|仅(?:适用|用于|限))"
+    r"(?:[^.。\n]|\.(?!\s|$))*[.。]?"
+)
+# What people type to get past a linter, and the prompts of `skillx new`.
+FILLER = (
+    r"(?is)[\W_]*(?:(?:todo|tbd|fixme|待补充|待定)(?![a-z]).*"
+    r"|none(?: yet| known| so far)?|n/?a|nothing|not applicable|unknown|x+|暂?无|没有|<[^>]*>|)[\W_]*"
+)
+STEP_TOOL = (
+    r"(?i)(?:^[*_]*|\b(?:call|run|use|execute|invoke|try|then|via|with) |[:：,，] ?|(?:调用|运行|执行|用) ?)`([^`]+)`"
+)
+QUOTED_PITFALL = r"(?s)`([^`]+)`(?: from `([^`]+)`|\s*[(（]`([^`]+)`[)）])?\s*(?:[:：]|→|->|—|\.?$|。$)\s*(.*)"
+PLAIN_PITFALL = r"(?s)(.+?)(?:[*_]*: |:[*_]+ |：| ?→ ?| -> | [—–] |$)(.*)"
+
+
+class Line(NamedTuple):
+    """One list item or paragraph of a section, without its marker."""
+
+    text: str
+    number: int = 0
+    """Where it starts in the file, from 1."""
+    depth: int = 0
+    """1 or more for an item nested under the one before it, such as a branch of a step."""
+    end: int = 0
+    """Its last line in the file; 0 if it stands in the front matter."""
+
+    @property
+    def key(self) -> str:
+        """Its identity, which survives renumbering and rewrapping."""
+        return key_of("".join(self.text.lower().split()))
+
+    @property
+    def is_filler(self) -> bool:
+        return re.fullmatch(FILLER, self.text) is not None
+
+
+class Span(NamedTuple):
+    """The lines of a file that one section covers, its heading included."""
+
+    section: Section
+    first: int
+    last: int
+
+
+class Step(NamedTuple):
+    tool: str | None
+    text: str
+    depth: int = 0
+
+
+class Pitfall(NamedTuple):
+    """A symptom and what fixed it. Either of the other two may be unknown, and then is empty."""
+
+    symptom: str
+    tool: str = ""
+    fix: str = ""
+
+    @property
+    def key(self) -> str:
+        """Its identity in the ledger, which survives a rewording of the fix."""
+        return key_of(self.tool, self.symptom)
+
+
+class Problem(NamedTuple):
+    """Why a file could not be read as a card."""
+
+    path: str
+    message: str
+    line: int = 1
+
+
+@dataclass(frozen=True, kw_only=True)
+class Card:
+    """One file of the library. A skill's live, candidate and archived versions are cards with the same `id`."""
+
+    id: str
+    name: str
+    kind: Kind
+    status: Status
+    path: str
+    """Relative to the library, with forward slashes."""
+    description: str
+    version: str
+    tags: tuple[str, ...]
+    environments: tuple[str, ...]
+    projects: tuple[str, ...]
+    skill_refs: tuple[str, ...]
+    fields: Mapping[str, Any]
+    """The front matter with `metadata` folded in, keys in snake_case, and every value as text."""
+    sections: Mapping[Section, tuple[Line, ...]]
+    spans: tuple[Span, ...]
+    text: str
+    """The whole file, with `\\n` for line ends."""
+    body: str
+    body_line: int
+
+    def lines(self, section: Section) -> tuple[Line, ...]:
+        """What a section says, filler left out."""
+        return tuple(line for line in self.sections.get(section, ()) if not line.is_filler)
+
+    @cached_property
+    def revision(self) -> str:
+        """A key for what the card says, which survives a rename, a promotion and archiving."""
+        return key_of(self.description, self.body.strip())
+
+    @cached_property
+    def purpose(self) -> str:
+        """The description, less what it says that the card is not for."""
+        return " ".join(re.sub(BOUNDARY, "", self.description).split())
+
+    @cached_property
+    def boundaries(self) -> tuple[str, ...]:
+        """Everything that says where the card does not apply."""
+        constraints = [line.text for line in self.lines("constraints") if re.search(BOUNDARY, line.text)]
+        return (*(line.text for line in self.lines("not_for")), *constraints, *re.findall(BOUNDARY, self.description))
+
+    @cached_property
+    def steps(self) -> tuple[Step, ...]:
+        found = ((re.search(STEP_TOOL, line.text), line) for line in self.lines("steps"))
+        return tuple(Step(tool[1].strip() if tool else None, line.text, line.depth) for tool, line in found)
+
+    @cached_property
+    def pitfalls(self) -> tuple[Pitfall, ...]:
+        if symptom := self.fields.get("symptom"):
+            return (Pitfall(str(symptom), str(self.fields.get("tool", "")), " ".join(self.body.split())),)
+        return tuple(parse_pitfall(line.text) for line in self.lines("pitfalls"))
+
+    @property
+    def lacks(self) -> list[str]:
+        """What a skill still needs before it may be live."""
+        if self.kind == "experience":
+            return ["a body"] if Line(self.body).is_filler and not self.pitfalls else []
+        needs = {"steps": self.steps, "a boundary": self.boundaries, "a failure case": self.lines("failure_case")}
+        return [need for need, present in needs.items() if not present]
+
+
+def parse_pitfall(text: str) -> Pitfall:
+    """Read "`symptom` from `tool`: fix", or a looser "symptom: fix"."""
+    if quoted := re.match(QUOTED_PITFALL, text):
+        return Pitfall(quoted[1].strip(), (quoted[2] or quoted[3] or "").strip(), quoted[4].strip())
+    plain = re.match(PLAIN_PITFALL, text)
+    return Pitfall(plain[1].strip("*_` "), "", plain[2].strip()) if plain else Pitfall(text)

@@ -1,0 +1,90 @@
+"""From a file's text to a card."""
+
+import json
+import re
+from typing import Any, cast, get_args
+
+from skillx.cards.front import UnreadableError, load_front, split
+from skillx.cards.layout import place_of
+from skillx.cards.model import Card, Line, Section, Status
+from skillx.cards.sections import ITEM, read_sections, section_named
+from skillx.git import project_name
+
+
+def decode(data: bytes) -> str:
+    """A file's text, with no byte-order mark and with `\\n` for line ends."""
+    try:
+        return data.decode(json.detect_encoding(data)).replace("\r\n", "\n").replace("\r", "\n")
+    except UnicodeDecodeError as error:
+        raise UnreadableError("not UTF-8 text; save it as UTF-8", data.count(b"\n", 0, error.start) + 1) from error
+
+
+def parse_card(text: str, path: str) -> Card:
+    """Read the card that `text` would be at `path` in a library. Raises `UnreadableError`."""
+    if not text.strip():
+        raise UnreadableError("the file is empty")
+    parts, place = split(text), place_of(path)
+    front = load_front(parts)
+    metadata = front.get("metadata")
+    entries = {**(metadata if isinstance(metadata, dict) else {}), **front}
+    fields = {key.lower().replace("-", "_"): value for key, value in entries.items()}
+    body_line = text.count("\n", 0, len(text) - len(parts.body)) + 1
+
+    sections: dict[Section, tuple[Line, ...]] = {}
+    for key, value in entries.items():
+        if section := section_named(key):
+            number = key_line(text, key)
+            sections[section] = (*sections.get(section, ()), *(Line(item, number) for item in _items(value)))
+    found = list(read_sections(parts.body, body_line))
+    for span, lines in found:
+        sections[span.section] = (*sections.get(span.section, ()), *lines)
+
+    status = _text(fields.get("status")).lower() if place.single else ""
+    name = _text(fields.get("name")) or place.home.rpartition("/")[2] or "skill"
+    summary = " ".join(parts.body.split()) if place.kind == "experience" else ""
+    return Card(
+        id=_text(fields.get("skillx_id")) or place.home or name,
+        name=name,
+        kind=place.kind,
+        status=cast(Status, status) if status in get_args(Status) else place.status,
+        path=path,
+        description=_text(fields.get("description")) or summary,
+        version=_text(fields.get("version")) or "1",
+        tags=_names(fields.get("tags")),
+        environments=_names(fields.get("environments") or fields.get("environment")),
+        projects=tuple(map(project_name, _names(fields.get("projects") or fields.get("project")))),
+        skill_refs=_names(fields.get("skill_refs")),
+        fields=fields,
+        sections=sections,
+        spans=tuple(span for span, _ in found),
+        text=text,
+        body=parts.body,
+        body_line=body_line,
+    )
+
+
+def key_line(text: str, key: str) -> int:
+    """The line on which a front-matter key stands, or 1."""
+    found = re.search(rf"(?m)^[ \t]*[\"']?{re.escape(key)}[\"']?[ \t]*:", text)
+    return text.count("\n", 0, found.start()) + 1 if found else 1
+
+
+def _text(value: Any) -> str:
+    """Any YAML value as one line."""
+    if isinstance(value, dict):
+        return "; ".join(f"{key}: {_text(item)}" for key, item in value.items())
+    if isinstance(value, list):
+        return ", ".join(map(_text, value))
+    return " ".join((value or "").split())
+
+
+def _items(value: Any) -> list[str]:
+    """A section given as a front-matter key: a list, or text that may be typed as a list."""
+    if isinstance(value, str) and ITEM.match(value):
+        value = re.split(f"(?m)^(?:{ITEM.pattern})", value)
+    return list(filter(None, map(_text, value if isinstance(value, list) else [value])))
+
+
+def _names(value: Any) -> tuple[str, ...]:
+    """A list of names, given as a list or with commas."""
+    return tuple(filter(None, (name.strip("[]'\" ") for name in re.split(r"[,，、;]", _text(value)))))

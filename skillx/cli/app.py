@@ -1,0 +1,70 @@
+"""The list of commands, and the one error boundary."""
+
+import os
+import sys
+from importlib import import_module
+from typing import Annotated
+
+import typer
+
+from skillx import __version__
+from skillx.cli.output import notice, say
+from skillx.errors import SkillXError
+
+# Each command is the function `<name>_command` of the module named here. Only the module that is called for is loaded.
+COMMANDS = {
+    "Learn": {"init": "cards", "ingest": "ingest", "distill": "distill", "new": "cards", "feedback": "maintain"},
+    "Use": {"search": "search", "show": "cards", "list": "cards", "run": "tools", "approve": "tools"},
+    "Review": {"doctor": "review", "dedupe": "review", "diff": "review", "eval": "search"},
+    "Maintain": {
+        "health": "maintain",
+        "promote": "maintain",
+        "archive": "maintain",
+        "rollback": "maintain",
+        "forget": "ingest",
+        "publish": "pool",
+        "pull": "pool",
+    },
+    "Connect": {"connect": "agents", "hook": "agents", "mcp": "agents", "model": "search"},
+}
+
+
+def _version(wanted: bool) -> None:
+    if wanted:
+        say(f"skillx {__version__}")
+        raise typer.Exit
+
+
+def _root(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None:
+    """Turn what AI agents did into short, reviewed cards, and find the right few for the next task."""
+
+
+def build(only: str = "") -> typer.Typer:
+    """The program, with just one command if `only` names one."""
+    app = typer.Typer(name="skillx", no_args_is_help=True, pretty_exceptions_enable=False)
+    app.callback()(_root)
+    everything = not any(only in commands for commands in COMMANDS.values())
+    for group, commands in COMMANDS.items():
+        for name, module in commands.items():
+            if everything or name == only:
+                command = getattr(import_module(f"skillx.cli.{module}"), f"{name}_command")
+                app.command(name, rich_help_panel=group)(command)
+    return app
+
+
+def run(arguments: list[str] | None = None) -> None:
+    arguments = sys.argv[1:] if arguments is None else arguments
+    try:
+        build(arguments[0] if arguments else "")(arguments, prog_name="skillx")
+    except SkillXError as error:
+        notice(f"error: {error}")
+        sys.exit(error.exit_code)
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Else the flush at exit fails again.
+    except OSError as error:
+        notice(f"error: {error.filename}: {error.strerror}." if error.filename else f"error: {error}.")
+        sys.exit(1)

@@ -1,0 +1,66 @@
+"""Printing. Results go to standard output and notices to standard error; text from a card or a trace stays text."""
+
+import os
+import re
+import sys
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import typer
+
+if TYPE_CHECKING:
+    from skillx.cards.model import Problem
+
+CONTROL = r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]"
+
+
+def printable(text: str) -> str:
+    """Text that cannot move the cursor, set a title or reorder a line: such characters are spelled out."""
+    return re.sub(CONTROL, lambda found: ascii(found[0])[1:-1], text)
+
+
+def say(text: str = "", color: str | None = None) -> None:
+    """Print a line of the result."""
+    typer.secho(printable(text), fg=None if os.environ.get("NO_COLOR") else color)
+
+
+def notice(text: str) -> None:
+    """Print a line that is not part of the result."""
+    typer.echo(printable(text), err=True)
+
+
+def say_json(result: object) -> None:
+    """Print dicts, lists, structs, dataclasses and paths as UTF-8 JSON."""
+    import msgspec
+
+    typer.echo(msgspec.json.format(msgspec.json.encode(result, enc_hook=os.fspath), indent=2))
+
+
+def table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """Print columns: fitted to a terminal, or for a pipe one whole row a line, with tabs between."""
+    cells = [[" ".join(printable(str(cell)).split()) for cell in row] for row in rows]
+    if not sys.stdout.isatty():
+        say("\n".join("\t".join(row) for row in [headings, *cells]))
+        return
+    from rich.console import Console
+    from rich.table import Column, Table
+
+    grid = Table(*(Column(heading, overflow="fold") for heading in headings), box=None, pad_edge=False)
+    for row in cells:
+        grid.add_row(*row)
+    Console(markup=False, emoji=False, highlight=False).print(grid)
+
+
+def shown(path: Path) -> str:
+    """A path as the user would type it from here."""
+    return str(path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path)
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def report_problems(root: Path, problems: Iterable["Problem"]) -> None:
+    for problem in problems:
+        notice(f"{shown(root / problem.path)}:{problem.line}: {problem.message}. It was skipped.")

@@ -1,0 +1,1 @@
+"""From runs to drafts of cards."""

@@ -1,0 +1,1 @@
+"""The ledger, and the confidence that follows from it."""

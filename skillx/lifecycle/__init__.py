@@ -1,0 +1,1 @@
+"""How cards come, go live, and go: learning, promotion, trials, health and the shared pool."""

@@ -1,0 +1,1 @@
+"""Reviewing cards like code: doctor, dedupe and diff."""

@@ -1,0 +1,1 @@
+"""Finding the few cards that fit a request or an error."""

@@ -1,0 +1,1 @@
+"""From the files that agents write to runs."""

@@ -1,0 +1,61 @@
+"""The run: one request, with the tool calls and the turns that served it."""
+
+from typing import Any, Literal
+
+from msgspec import Struct
+
+Outcome = Literal["success", "failure", "unknown"]
+# `declined` is a call that a person or a sandbox refused, and `unanswered` one with no result. Neither teaches.
+CallStatus = Literal["ok", "failed", "declined", "unanswered"]
+
+
+class Call(Struct, frozen=True, tag=True, omit_defaults=True):
+    """One call of a tool."""
+
+    tool: str
+    arguments: dict[str, Any] = {}
+    output: str = ""
+    status: CallStatus = "ok"
+    error: str = ""
+    """For a failed call, the text that says why, where the format keeps it apart from the output."""
+    command: str = ""
+    """The command line, if the tool is a shell."""
+    exit_code: int | None = None
+    retries: int = 0
+    """Further tries that the trace counted but did not record."""
+
+
+class Turn(Struct, frozen=True, tag=True):
+    """Something that the user or the agent said."""
+
+    role: Literal["user", "agent"]
+    text: str
+
+
+class Run(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """One request and what was done about it, in order."""
+
+    id: str
+    conversation: str
+    """A key shared by all runs of one conversation."""
+    format: str
+    task: str = ""
+    events: tuple[Call | Turn, ...] = ()
+    outcome: Outcome = "unknown"
+    verified_by: str = ""
+    """What outside the agent vouched for the outcome. Empty for a mere claim."""
+    project: str = ""
+    environment: str = ""
+    time: str = ""
+    """The start, as ISO 8601 in UTC. Empty if the trace does not say."""
+    seconds: float | None = None
+    tokens: int | None = None
+    skills_used: tuple[str, ...] = ()
+
+    @property
+    def calls(self) -> list[Call]:
+        return [event for event in self.events if isinstance(event, Call)]
+
+    @property
+    def verified(self) -> bool:
+        return bool(self.verified_by) and self.outcome != "unknown"
