@@ -1,15 +1,13 @@
-"""Moving cards between candidate, live and archived. Nothing is deleted."""
+"""A person's word that a card goes live, or goes."""
 
 from collections.abc import Sequence
 from datetime import UTC, datetime
-from itertools import count
 
-from skillx.cards.editing import add_lines, replace_line, set_key
-from skillx.cards.layout import ARCHIVE, LIVE, beside, place_of
+from skillx.cards.editing import add_lines, replace_line
+from skillx.cards.layout import place_of
 from skillx.cards.library import Library
-from skillx.cards.model import Card, Line, Section, Status
-from skillx.cards.reading import parse_card
-from skillx.cards.writer import Change
+from skillx.cards.model import Card, Line, Section
+from skillx.cards.status import make_archived, make_live
 from skillx.errors import SkillXError
 from skillx.evidence.ledger import recording
 from skillx.evidence.used import Decision
@@ -54,35 +52,6 @@ def archive(library: Library, name: str, *, reason: str = "", dry_run: bool = Fa
             Decision(card=card.id, revision=card.revision, action="archive", by="person", day=today(), reason=reason)
         )
         return make_archived(change, card)
-
-
-def make_live(change: Change, card: Card, replaces: Card | None = None) -> Card:
-    """Put a card in the live place, and archive the version that is there. Returns the card as it then is."""
-    if place_of(card.path).single:
-        return _with_status(change, card, "live")
-    if replaces:
-        make_archived(change, replaces)
-    return _moved(change, card, replaces.path if replaces else beside(card.path, LIVE))
-
-
-def make_archived(change: Change, card: Card) -> Card:
-    """Returns the card as it then is."""
-    if place_of(card.path).single:
-        return _with_status(change, card, "archived")
-    first = int(card.version) if card.version.isascii() and card.version.isdigit() else 1
-    paths = (beside(card.path, f"{ARCHIVE}/v{number}.md") for number in count(first))
-    return _moved(change, card, next(path for path in paths if change.content(path) is None))
-
-
-def _moved(change: Change, card: Card, path: str) -> Card:
-    change.move(card.path, path)
-    return parse_card(card.text, path)
-
-
-def _with_status(change: Change, card: Card, status: Status) -> Card:
-    text = set_key(card.text, ["status"], status)
-    change.edit(card, text)
-    return parse_card(text, card.path)
 
 
 def _fill(card: Card, section: Section, texts: Sequence[str]) -> Card:

@@ -1,0 +1,38 @@
+"""Changing a card's status, which for a skill is a rename. Nothing is deleted."""
+
+from itertools import count
+
+from skillx.cards.editing import set_key
+from skillx.cards.layout import ARCHIVE, LIVE, beside, place_of
+from skillx.cards.model import Card, Status
+from skillx.cards.reading import parse_card
+from skillx.cards.writer import Change
+
+
+def make_live(change: Change, card: Card, replaces: Card | None = None) -> Card:
+    """Put a card in the live place, and archive the version that is there. Returns the card as it then is."""
+    if place_of(card.path).single:
+        return _with_status(change, card, "live")
+    if replaces:
+        make_archived(change, replaces)
+    return _moved(change, card, replaces.path if replaces else beside(card.path, LIVE))
+
+
+def make_archived(change: Change, card: Card) -> Card:
+    """Returns the card as it then is."""
+    if place_of(card.path).single:
+        return _with_status(change, card, "archived")
+    first = int(card.version) if card.version.isascii() and card.version.isdigit() else 1
+    paths = (beside(card.path, f"{ARCHIVE}/v{number}.md") for number in count(first))
+    return _moved(change, card, next(path for path in paths if change.content(path) is None))
+
+
+def _moved(change: Change, card: Card, path: str) -> Card:
+    change.move(card.path, path)
+    return parse_card(card.text, path)
+
+
+def _with_status(change: Change, card: Card, status: Status) -> Card:
+    text = set_key(card.text, ["status"], status)
+    change.edit(card, text)
+    return parse_card(text, card.path)
