@@ -49,7 +49,7 @@ def beside(card_path: str, file: str) -> str:
 
 def path_for(name: str, kind: Kind, status: Status) -> str:
     """Where a new card goes."""
-    if name != slug(name) or name in (EXPERIENCES, ARCHIVE):
+    if name != slug(name) or name in ("", EXPERIENCES, ARCHIVE):
         hint = f"; try {slug(name)!r}" if slug(name) not in ("", name) else ""
         raise UsageError(f"{name!r} cannot be a card's name: use 1-64 lowercase letters, digits and hyphens{hint}.")
     if kind == "experience":

@@ -69,7 +69,7 @@ class Outline(NamedTuple):
 @lru_cache(maxsize=4096)
 def section_named(title: str) -> Section | None:
     """The section that a heading or a front-matter key stands for."""
-    for spelling in (title, *re.split(r"[(（/]", title)[:2]):
+    for spelling in (title, *re.split(r"[(（/、]", title)[:2]):
         if found := SPELLING.fullmatch(re.sub(r"[\W\d_]+", " ", spelling.lower()).strip()):
             return next(section for section in HEADINGS if section == found.lastgroup)
     return None
