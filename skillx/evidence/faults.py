@@ -1,0 +1,49 @@
+"""What went wrong in the hook, which may not say so itself. It is kept outside the repository for `doctor` to show."""
+
+import time
+from contextlib import suppress
+from pathlib import Path
+
+import msgspec
+
+from skillx.cards.library import Library
+from skillx.cards.writer import replace_file
+from skillx.keys import key_of
+from skillx.settings import data_home
+
+# Whatever is still broken is logged again at the next prompt; three days carry Friday's fault to Monday.
+KEPT_SECONDS = 3 * 24 * 3600
+MAX_CAUSE = 500
+
+
+class Fault(msgspec.Struct, frozen=True):
+    event: str
+    cause: str
+    library: str
+    """Empty if the hook failed before it found one."""
+    time: str
+
+    @property
+    def path(self) -> Path:
+        """One file for each cause, so that a fault at every prompt does not grow the log. Deleting it dismisses it."""
+        return data_home() / "faults" / f"{key_of(self.library, self.cause)}.json"
+
+
+def note_fault(library: Library | None, event: str, cause: str) -> None:
+    from skillx.masking import Masker
+
+    root = str(library.root) if library else ""
+    fault = Fault(event, " ".join(Masker().clip(cause, MAX_CAUSE).split()), root, time.strftime("%Y-%m-%d %H:%M"))
+    replace_file(fault.path, msgspec.json.encode(fault))
+
+
+def recent_faults(library: Library) -> list[Fault]:
+    """The faults that may concern this library, oldest first. Those past their time are dropped."""
+    faults = []
+    for path in (data_home() / "faults").glob("*.json"):
+        with suppress(OSError, msgspec.DecodeError):
+            if time.time() - path.stat().st_mtime > KEPT_SECONDS:
+                path.unlink()
+            else:
+                faults.append(msgspec.json.decode(path.read_bytes(), type=Fault))
+    return sorted((f for f in faults if f.library in ("", str(library.root))), key=lambda f: (f.time, f.cause))
