@@ -1,0 +1,152 @@
+"""Masks texts and JSON values."""
+
+import re
+from collections.abc import Callable, Iterable, Sequence
+from functools import cache
+from typing import Any
+
+import re2
+
+from skillx.errors import SkillXError
+from skillx.masking import credentials, labels, personal
+from skillx.masking.echoes import echo_scanner
+from skillx.masking.samples import is_sample
+from skillx.masking.scanning import Found, Rule, compiled, decode, encode, merged, scanner
+from skillx.settings import Table
+
+CUT = "\n[…]\n"
+MARGIN = 1024  # How far past a cut the rules look, so that they see the label or the end of what the cut divides.
+PLACEHOLDERS = {"home": b"~"}  # A path stays a path, and a command that holds it still parses.
+NAME_NEIGHBOURS = frozenset({"phone", "birthday", "postcode", "id-number"})
+
+
+class MaskSettings(Table, frozen=True):
+    """The table `[mask]`."""
+
+    patterns: tuple[str, ...] = ()
+    """Regular expressions, in RE2's syntax, for what else is private."""
+
+
+class _Text:
+    """One string on its way to being masked: the stretches that are kept, each with what was found in it."""
+
+    def __init__(self, pieces: list[tuple[bytes, int, int, list[Found]]]) -> None:
+        self.pieces = pieces
+
+
+class Masker:
+    """Replaces secrets and personal data, and whatever `patterns` match, with placeholders."""
+
+    def __init__(self, patterns: Iterable[str] = ()) -> None:
+        self._patterns = tuple(patterns)
+        for pattern in self._patterns:
+            try:
+                compiled(pattern)
+            except re2.error as error:
+                cause = decode(error.args[0])
+                raise SkillXError(
+                    f"[mask] patterns: {pattern!r} is not valid: {cause}. Use RE2's syntax, which has no lookaround."
+                ) from error
+
+    def text(self, text: str) -> str:
+        return str(self.value(text))
+
+    def clip(self, text: str, limit: int) -> str:
+        """The masked head and tail, from `limit` characters of the text. What a cut divides is masked whole."""
+        return str(self.value(text, limit))
+
+    def value(self, value: Any, limit: int | None = None) -> Any:
+        """A copy of anything like JSON, masked, with each string clipped to `limit`."""
+        return self.together([(value, limit)])[0]
+
+    def together(self, parts: Iterable[tuple[Any, int | None]]) -> list[Any]:
+        """Like `value` for several parts, each with its limit. What one part gives away is masked in all of them."""
+        scan, known = _scanner(self._patterns, certain=False), dict[str, str]()
+        scanned = [_scanned(value, limit, None, scan, known) for value, limit in parts]
+        echoes = echo_scanner(known)
+        return [_masked(value, echoes) for value in scanned]
+
+    def find(self, text: str) -> list[Found]:
+        """What is surely private in a document, by character offsets. Made-up examples are left out."""
+        data, result, offset, position = encode(text), [], 0, 0
+        for kind, start, end, _ in merged(data, _scanner(self._patterns, certain=True)(data)):
+            offset, position, value = offset + len(decode(data[position:start])), start, decode(data[start:end])
+            if not is_sample(kind, value):
+                result.append(Found(kind, offset, offset + len(value)))
+        return result
+
+
+Scan = Callable[[bytes], list[Found]]
+
+
+@cache
+def _scanner(patterns: Sequence[str], certain: bool) -> Scan:
+    own = [Rule("private", f"(?m){pattern}") for pattern in patterns]
+    rules = (*credentials.RULES, *personal.RULES, *labels.RULES, *own)
+    return scanner([rule for rule in rules if rule.certain or not certain])
+
+
+def _scanned(value: Any, limit: int | None, label: str | None, scan: Scan, known: dict[str, str]) -> Any:
+    """The same structure with a `_Text` for each string. Values that may echo elsewhere are added to `known`."""
+    if isinstance(value, dict):
+        person = "name" in value and _is_person(value)
+        return {
+            _scanned(key, None, None, scan, known): _scanned(
+                item, limit, "name" if person and key == "name" else labels.label_of(str(key)), scan, known
+            )
+            for key, item in value.items()
+        }
+    if isinstance(value, list | tuple):
+        return [_scanned(item, limit, label, scan, known) for item in value]
+    if label and type(value) in (str, int) and (kind := labels.kind_under(label, str(value))):
+        known.setdefault(str(value), kind)
+        return f"<{kind}>"
+    if not isinstance(value, str):
+        return value
+    pieces = [(data, start, end, scan(data)) for data, start, end in _windows(value, limit)]
+    for data, _, _, findings in pieces:
+        for found in findings:
+            if found.echoes:
+                known.setdefault(decode(data[found.start : found.end]).strip("\"'"), found.kind)
+    return _Text(pieces)
+
+
+def _is_person(record: dict[Any, Any]) -> bool:
+    return any(key == "email" or labels.label_of(str(key)) in NAME_NEIGHBOURS for key in record)
+
+
+def _windows(text: str, limit: int | None) -> list[tuple[bytes, int, int]]:
+    """What to scan, and which stretch of it to keep."""
+    if limit is None or len(text) <= limit:
+        data = encode(text)
+        return [(data, 0, len(data))]
+    half = max(0, limit - len(CUT)) // 2
+    head, tail = text[:half], text[len(text) - half :]
+    before = text[max(0, len(text) - half - MARGIN) : len(text) - half]
+    if not re.search(r"\s", before) and len(before) == MARGIN:
+        # The label of a word this long is out of sight.
+        tail = tail[re.match(r"[\w+/=.%-]*", tail, re.ASCII).end() :]  # type: ignore[union-attr]
+    first, last = encode(text[: half + MARGIN]), encode(before + tail)
+    return [(first, 0, len(encode(head))), (last, len(encode(before)), len(last))]
+
+
+def _masked(value: Any, echoes: Scan | None) -> Any:
+    if isinstance(value, dict):
+        return {_masked(key, echoes): _masked(item, echoes) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_masked(item, echoes) for item in value]
+    if not isinstance(value, _Text):
+        return value
+    return CUT.join(
+        _replaced(data, start, end, findings + echoes(data) if echoes else findings)
+        for data, start, end, findings in value.pieces
+    )
+
+
+def _replaced(data: bytes, start: int, end: int, findings: list[Found]) -> str:
+    parts = []
+    for found in merged(data, findings) if findings else ():
+        if found.end > start and found.start < end:
+            parts += [data[start : found.start], PLACEHOLDERS.get(found.kind) or f"<{found.kind}>".encode()]
+            start = found.end
+    return decode(b"".join([*parts, data[start:end]]))

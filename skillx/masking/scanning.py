@@ -1,0 +1,99 @@
+"""Runs many rules over a text in linear time.
+
+RE2 tells in one pass which rules match at all, and for most texts that is none. It never backtracks, so the patterns
+of an untrusted checkout cannot hang it. Texts are UTF-8 bytes here, which is what RE2 reads.
+"""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+import re2
+
+ENGINE_BYTES = 256 << 20  # A ceiling, not an allocation: enough for a pattern that lists 100,000 names.
+
+
+class Found(NamedTuple):
+    """Where something private stands in a text."""
+
+    kind: str
+    start: int
+    end: int
+    echoes: bool = False
+    """Only its context gave it away, so the same value must be looked for elsewhere."""
+
+
+class Rule(NamedTuple):
+    """A pattern whose match, or whose last matched group, is private."""
+
+    kind: str
+    pattern: str
+    check: Callable[[bytes, int, int], object] | None = None
+    """Given the text and the span: whether it really is."""
+    echoes: bool = False
+    certain: bool = True
+    """False if a match is reason enough to mask, but not to tell a person that a file leaks."""
+    read: Callable[[bytes, int, int], tuple[Found | None, int]] | None = None
+    """For a pattern that only announces a value: what follows the match, and where to search on."""
+
+
+@lru_cache(maxsize=256)
+def compiled(pattern: str) -> Any:
+    return re2.compile(encode(pattern), _options())
+
+
+def encode(text: str) -> bytes:
+    return text.encode(errors="surrogatepass")
+
+
+def decode(data: bytes) -> str:
+    return data.decode(errors="surrogatepass")
+
+
+def scanner(rules: Sequence[Rule]) -> Callable[[bytes], list[Found]]:
+    """A function that applies all the rules. What it finds may overlap."""
+    together = re2.Set.SearchSet(_options())
+    for rule in rules:
+        together.Add(encode(rule.pattern))
+    together.Compile()
+
+    def scan(data: bytes) -> list[Found]:
+        matching = together.Match(data)
+        return [found for number in sorted(matching) for found in apply(rules[number], data)] if matching else []
+
+    return scan
+
+
+def apply(rule: Rule, data: bytes) -> Iterator[Found]:
+    pattern, position = compiled(rule.pattern), 0
+    while position < len(data) and (match := pattern.search(data, position)):
+        start, end = match.span(match.lastindex or 0)
+        if rule.read:
+            found, position = rule.read(data, start, end)
+            if found:
+                yield found
+            continue
+        # What follows the group is only context, and may start the next match.
+        position = end if end > position else position + 1
+        if start < end and (rule.check is None or rule.check(data, start, end)):
+            yield Found(rule.kind, start, end, rule.echoes)
+
+
+def merged(data: bytes, findings: Iterable[Found]) -> list[Found]:
+    """In order, with overlaps joined, and with a first and a last name as one name."""
+    result: list[Found] = []
+    for found in sorted(findings, key=lambda found: (found.start, -found.end)):
+        last = result[-1] if result else None
+        if last and (
+            found.start < last.end or (found.kind == last.kind == "name" and data[last.end : found.start] == b" ")
+        ):
+            result[-1] = last._replace(end=max(last.end, found.end))
+        else:
+            result.append(found)
+    return result
+
+
+def _options() -> Any:
+    options = re2.Options()
+    options.log_errors, options.max_mem = False, ENGINE_BYTES
+    return options
