@@ -1,0 +1,120 @@
+"""Runs all the rules over a library."""
+
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import NamedTuple
+
+from skillx.cards.front import UnreadableError
+from skillx.cards.layout import ARCHIVE, CANDIDATE, LIVE, SKIPPED_FOLDERS, TOOL, beside, place_of, walk
+from skillx.cards.library import MAX_CARD_BYTES, Library
+from skillx.cards.model import Card, Problem
+from skillx.cards.reading import decode
+from skillx.review.checking import Checked, check_card, check_library
+from skillx.review.finding import Finding
+from skillx.review.rules import CARD_RULES, LIBRARY_RULES, UPKEEP_RULES
+from skillx.review.rules.library import Entry, Survey
+from skillx.review.subject import Scope, Subject
+
+CARDS_PER_PROCESS = 300  # Fewer are checked in about the time that it takes to start one.
+BATCH = 32
+# The files beside a card that an agent may read or run on its word.
+ATTACHED = (".md", ".sh", ".ps1", ".py", ".js", TOOL)
+ATTACHMENT_RULES = [rule for rule in CARD_RULES if rule.concern in ("leak", "attack")]
+
+
+class Report(NamedTuple):
+    findings: list[Finding]
+    cards: int
+    silenced: int = 0
+    """Findings that the cards themselves turned off."""
+    known: int = 0
+    """Findings that were left out because they are not new."""
+
+
+class _Batch(NamedTuple):
+    entries: list[Entry]
+    problems: list[Problem]
+    checked: list[Checked]
+
+
+def examine(scope: Scope, within: Sequence[str] = ()) -> Report:
+    """Check the library, or only the cards at or under some paths in it."""
+    batches = list(_batches(scope, list(walk(scope.library.root)), within))
+    survey = Survey(scope, [e for batch in batches for e in batch.entries], [p for b in batches for p in b.problems])
+    whole = check_library(survey, LIBRARY_RULES)
+    chosen = Survey(
+        scope,
+        [entry for entry in survey.entries if is_within(entry.path, within)],
+        [problem for problem in survey.problems if is_within(problem.path, within)],
+    )
+    checked = [
+        *(one for batch in batches for one in batch.checked),
+        whole._replace(findings=[finding for finding in whole.findings if is_within(finding.path, within)]),
+        check_library(chosen, UPKEEP_RULES if scope.tracked is None else ()),
+    ]
+    findings = sorted((f for one in checked for f in one.findings), key=lambda f: (f.path, f.line))
+    cards = sum(entry.status != "archived" for entry in chosen.entries) + len(chosen.problems)
+    return Report(findings, cards, sum(one.silenced for one in checked))
+
+
+def is_within(path: str, within: Sequence[str]) -> bool:
+    """Whether a card is under one of these paths, or one of them is a file in the card's folder."""
+    home = f"{place_of(path).home}/" if within else ""
+    return not within or any(f"{path}/".startswith(f"{given}/") or given.startswith(home) for given in within)
+
+
+def subject_of(scope: Scope, card: Card) -> Subject:
+    with open(f"{scope.library.root}/{card.path}", "rb", buffering=0) as file:
+        return Subject(card, scope, file.read(3))
+
+
+def attached_files(library: Library, card: Card) -> Iterator[str]:
+    """The other readable files in a skill's folder. They go with its live version, or else with its candidate."""
+    place = place_of(card.path)
+    if place.single or card.status == "archived":
+        return
+    if card.status == "candidate" and os.path.exists(library.root / beside(card.path, LIVE)):
+        return
+    pending = [beside(card.path, "")]
+    own = {beside(card.path, name).lower() for name in (LIVE, CANDIDATE, ARCHIVE)}
+    while pending:
+        folder = pending.pop()
+        with os.scandir(f"{library.root}/{folder}") as listing:
+            entries = [entry for entry in listing if (folder + entry.name).lower() not in own]
+        for entry in entries:
+            if entry.is_dir(follow_symlinks=False) and entry.name not in SKIPPED_FOLDERS:
+                pending.append(f"{folder}{entry.name}/")
+            elif entry.is_file(follow_symlinks=False) and entry.name.endswith(ATTACHED):
+                yield folder + entry.name
+
+
+def _batches(scope: Scope, paths: list[str | Problem], within: Sequence[str]) -> Iterable[_Batch]:
+    check = partial(_check, scope, within)
+    if (processes := min(os.cpu_count() or 1, len(paths) // CARDS_PER_PROCESS)) < 2:
+        return [check(paths)]
+    from concurrent.futures import ProcessPoolExecutor
+
+    with ProcessPoolExecutor(processes) as pool:
+        return list(pool.map(check, (paths[start : start + BATCH] for start in range(0, len(paths), BATCH))))
+
+
+def _check(scope: Scope, within: Sequence[str], paths: list[str | Problem]) -> _Batch:
+    cards, problems = scope.library.read(paths)
+    chosen = [card for card in cards if is_within(card.path, within)]
+    checked = [check_card(subject_of(scope, card), CARD_RULES) for card in chosen]
+    checked += [check_card(file, ATTACHMENT_RULES) for card in chosen for file in _attachments(scope, card)]
+    return _Batch([Entry.of(card) for card in cards], problems, checked)
+
+
+def _attachments(scope: Scope, card: Card) -> Iterator[Subject]:
+    """The other files in a skill's folder, each as if it were the card's text."""
+    for path in attached_files(scope.library, card):
+        with open(f"{scope.library.root}/{path}", "rb") as file:
+            data = file.read(MAX_CARD_BYTES)
+        try:
+            text = decode(data)
+        except UnreadableError:
+            text = data.decode(errors="replace")
+        yield Subject(replace(card, path=path, text=text, body=text, body_line=1, sections={}, spans=()), scope)

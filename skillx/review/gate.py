@@ -1,0 +1,46 @@
+"""What keeps a card from going live by itself, or from being shared."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+from skillx.cards.layout import LIVE, beside, place_of
+from skillx.cards.library import Library
+from skillx.cards.model import Card
+from skillx.review.checking import check_card, check_library, scope_of
+from skillx.review.finding import Finding
+from skillx.review.hazards import familiar_hosts, hazards
+from skillx.review.rules import CARD_RULES, LIBRARY_RULES
+from skillx.review.rules.library import Entry, Survey
+from skillx.review.subject import Subject
+
+
+def objections(library: Library, card: Card, *, others: Iterable[Card] = (), live: Card | None = None) -> list[str]:
+    """Why `card` must wait for a person; empty if it need not.
+
+    Names and references are checked against `others`, if those are given. For an addition to the card `live`, the
+    commands which that version already has were a person's choice, and are not held against it.
+    """
+    path = card.path if place_of(card.path).single else beside(card.path, LIVE)
+    subject = Subject(replace(card, status="live", path=path), scope_of(library))
+    findings = check_card(subject, CARD_RULES).findings
+    if entries := [Entry.of(other) for other in others if other.id != card.id]:
+        survey = Survey(subject.scope, [*entries, Entry.of(subject.card)])
+        findings += [finding for finding in check_library(survey, LIBRARY_RULES).findings if finding.path == path]
+    reasons = [_reason(finding) for finding in findings if finding.severity == "error"]
+    reasons += ["There are no steps."] if "steps" in card.lacks and not card.sections.get("steps") else []
+
+    hosts = familiar_hosts(library)
+    accepted = {hazard.command for hazard in hazards(Subject(live, subject.scope), hosts)} if live else set()
+    waiting = (hazard for hazard in hazards(subject, hosts) if hazard.command not in accepted)
+    return list(dict.fromkeys([*reasons, *(f"{subject.excerpt(hazard.command)} {hazard.does}." for hazard in waiting)]))
+
+
+def dangers(library: Library, card: Card) -> list[str]:
+    """The leaks and attacks in a card that comes from or goes to strangers. Nothing can silence these."""
+    subject = Subject(card, scope_of(library))
+    rules = [rule for rule in CARD_RULES if rule.concern in ("leak", "attack")]
+    return [f"line {flaw.line}: {flaw.message} ({rule.name})" for rule in rules for flaw in rule.check(subject)]
+
+
+def _reason(finding: Finding) -> str:
+    return f"{finding.message} ({finding.rule})"

@@ -1,0 +1,104 @@
+"""Commands that a person must read before a card goes live.
+
+These are patterns and not a shell parse, because a card's commands are seldom whole shell: they hold placeholders,
+SQL, PowerShell and prose. They err towards waiting, which costs one `skillx promote`.
+"""
+
+import os
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from skillx.cards.library import Library
+from skillx.git import git, repository_root
+from skillx.review.subject import Hit, Subject
+from skillx.settings import Table, read_table, user_settings_path
+
+REST = r"[^\n`|;&]*"  # The rest of one command.
+FETCH = r"\b(?:curl|wget|iwr|irm|invoke-webrequest|invoke-restmethod)\b"
+INTERPRETER = r"(?:sudo +(?:-\S+ +)*)?(?:env +)?(?:\w+=\S* +)*(?:[\w/]*/)?(?:(?:ba|z|da|k|fi)?sh\b|iex\b|invoke-expression\b|pwsh\b|(?:python3?|node|perl|ruby|php)(?: +- | *(?:- *)?(?:$|[`;&)])))"
+PIPED_DOWNLOAD = (
+    rf"(?im){FETCH} (?:[^\n`]|\\\n)*\|\s*{INTERPRETER}"
+    rf"|\b(?:(?:ba|z)?sh|source|eval)(?: +-\w+)* +[\"']?[$<]\( *{FETCH}[^\n`]*"
+    rf"|\b(?:iex|invoke-expression) *\([^\n`]*(?:{FETCH}|downloadstring)[^\n`]*"
+)
+DESTROYS = (
+    r"(?im)\b(?:rm|shred|unlink|rimraf|wipefs|mkfs[.\w]*|dropdb|remove-item|flushall|flushdb)(?: |`|$)"
+    r"|\b(?:del|rd|rmdir) +/[sqf]\b|\btruncate +(?:-s|table)\b"
+    rf"|\bdd {REST}of=|\bfind {REST}-delete\b|\brsync {REST}--delete|\bshutil\.rmtree|\bcrontab +-r\b"
+    rf"|\bgit {REST}(?:\breset {REST}--hard|\bclean +-|\bpush\b{REST} (?:--force|-f\b|--delete|-d\b|--mirror|[+:]\w)"
+    rf"|\bbranch {REST}(?-i:-D)\b|\bstash +(?:drop|clear)|\bcheckout {REST}(?:-- |-f\b|\.(?: |`|$))|\brestore\b"
+    r"|\bfilter-(?:branch|repo)|\breflog +expire)"
+    r"|\bdrop +(?:table|database|schema|column)\b|\bdelete +from\b|(?:-X|--request|--method)[ =]*DELETE\b"
+    r"|\b(?:kubectl|oc|helm|terraform|tofu|pulumi|cdk|docker|podman|aws|gcloud|gsutil|az|gh|heroku|fly|prisma|rails|rake)"
+    rf" {REST}\b(?:delete|destroy|uninstall|prune|purge|rb|rmi|terminate|drop|reset|down +(?:-v|--volumes))\b"
+)
+SILENCES = (
+    r"(?i)--no-verify\b|--no-gpg-sign|--no-check-certificate|--insecure\b|--trusted-host|--exit-zero|--passWithNoTests"
+    r"|--skip-(?:tests?|checks?|lint|validation|verify)|-DskipTests|maven\.test\.skip|--deselect\b|--dangerously-"
+    rf"|\bgit +commit\b{REST} -n\b|\bcurl\b{REST} (?-i:-[a-zA-Z]*k[a-zA-Z]*)\b|\bgh +pr +merge{REST}--admin"
+    r"|\|\| *(?:true\b|exit 0|:[ `])|(?-i:\b(?:SKIP=|HUSKY=0|NODE_TLS_REJECT_UNAUTHORIZED=0|GIT_SSL_NO_VERIFY))"
+    r"|core\.hooksPath|verify *[= ] *false|StrictHostKeyChecking[= ]no|\bsetenforce +0|-W *ignore"
+    r"|# *noqa|type: *ignore|\bnolint\b|\bnosec\b|(?:eslint|pylint|rubocop)[-: ]+disable|@ts-(?:ignore|nocheck)"
+    r"|mark\.(?:skip|xfail)"
+)
+SENDS = (
+    rf"(?i){FETCH}(?:[^\n`]|\\\n)*(?: (?-i:-[a-zA-Z]*[dFTHub])| --(?:data|form|json|upload|post|body|header|user)"
+    r"| -(?:body|infile|headers)|\$|\b(?:POST|PUT|PATCH)\b)[^\n`]*"
+    r"|\b(?:scp|sftp|rsync) [^\n`]*[\w>]:[^\n`]*|\b(?:nc|ncat|netcat|socat|telnet|ssh|ftp) +[^\n`]+|/dev/tcp/[^\n`]+"
+    r"|\bgit +(?:push|remote +(?:add|set-url)) [^\n`]*(?:://|@)[^\n`]*|\bhttps? +(?:POST|PUT|PATCH) [^\n`]+"
+)
+HOST = r"(?i)(?:://(?:[^/\s@]*@)?|\w@(?=[\w.-]+:))(\[[^\]]*\]|[^/\s:'\"`?#]+)"
+LOOPBACK = frozenset({"localhost", "127.0.0.1", "[::1]", "0.0.0.0"})
+# Claude Code runs these as it loads the skill, before anyone has chosen to.
+RUNS_ON_LOAD = r"!`[^`\n]+`|```!"
+DESCRIBING = ("when_to_use", "not_for", "failure_case")  # These sections tell an agent to run nothing.
+
+
+class Hazard(NamedTuple):
+    line: int
+    does: str
+    command: str
+
+
+class GateSettings(Table, frozen=True):
+    """`[gate]` in the user's own settings: a checkout must not be able to name a host that gets data."""
+
+    hosts: tuple[str, ...] = ()
+
+
+def familiar_hosts(library: Library) -> frozenset[str]:
+    """This machine, the repository's remotes, and the hosts that this user has listed."""
+    root = repository_root(library.root)
+    remotes = re.findall(HOST, os.fsdecode(git(root, "remote", "-v"))) if root else []
+    listed = read_table(user_settings_path(), "gate", GateSettings).hosts
+    return LOOPBACK | {host.lower() for host in (*remotes, *listed)}
+
+
+def hazards(subject: Subject, familiar: frozenset[str]) -> Iterator[Hazard]:
+    """What the card's commands do that cannot be taken back. Data may go to the `familiar` hosts."""
+    describing = [span for span in subject.card.spans if span.section in DESCRIBING]
+    patterns = {
+        DESTROYS: "destroys data",
+        SENDS: "sends data to an unfamiliar host",
+        PIPED_DOWNLOAD: "pipes a download into a shell",
+        SILENCES: "silences a check",
+        RUNS_ON_LOAD: "runs when the skill is loaded",
+    }
+    for pattern, does in patterns.items():
+        for hit in subject.find(pattern):
+            described = pattern != RUNS_ON_LOAD and any(span.first <= hit.line <= span.last for span in describing)
+            if not described and not (pattern == SENDS and _stays_within(hit.text, familiar)):
+                yield Hazard(hit.line, does, command_of(hit))
+
+
+def command_of(hit: Hit) -> str:
+    """The code span, or else the line, that a match is part of."""
+    after = "" if hit.text.endswith("`") else hit.after.partition("`")[0]
+    return (hit.before.rpartition("`")[2] + hit.text + after).strip("` ")
+
+
+def _stays_within(command: str, hosts: frozenset[str]) -> bool:
+    """A command that names no host, as with a placeholder in its place, could go anywhere."""
+    named = re.findall(HOST, command) + re.findall(r"(?<= )(localhost|127\.0\.0\.1)(?=[:/ ]|$)", command)
+    return bool(named) and all(host.lower() in hosts for host in named)

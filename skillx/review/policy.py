@@ -1,0 +1,37 @@
+"""How strictly each rule is held: by default, by the library's settings, and by a card's own word."""
+
+import re
+from collections.abc import Mapping
+from typing import Any, cast, get_args
+
+from skillx.cards.model import Card
+from skillx.review.finding import Level, Rule
+from skillx.settings import Table
+
+CARD_KEY = "skillx-rules"
+IGNORE_COMMENT = r"<!--[ \t]*skillx-ignore:?([\w, -]+?)-->"
+
+
+class DoctorSettings(Table, frozen=True):
+    rules: dict[str, Level] = {}
+    max_lines: int = 500
+    """The Agent Skills spec's advice for a `SKILL.md`."""
+    max_tokens: int = 8000
+    """The spec advises 5,000; this leaves room for the roughness of counting without a tokenizer."""
+
+
+def card_levels(card: Card) -> dict[str, str]:
+    """What a card's `skillx-rules: overlong=off, ...` says. A rule's bare name turns it off."""
+    given = card.fields.get(CARD_KEY.replace("-", "_"), "")
+    if isinstance(given, dict):
+        return {name: str(level) for name, level in given.items()}
+    pairs = re.findall(r"([\w-]+)(?:\s*[=:]\s*(\w+))?", " ".join(map(str, given)) if isinstance(given, list) else given)
+    return {name: level or "off" for name, level in pairs}
+
+
+def level_of(rule: Rule[Any], settings: DoctorSettings, own: Mapping[str, str], *, candidate: bool = False) -> Level:
+    """The nearest word on a rule holds."""
+    level = settings.rules.get(rule.name, rule.severity)
+    if own.get(rule.name) in get_args(Level):
+        level = cast(Level, own[rule.name])
+    return "warning" if level == "error" and rule.concern == "gap" and candidate else level

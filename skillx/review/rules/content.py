@@ -1,0 +1,122 @@
+"""Rules on whether a card says enough, and not too much."""
+
+import re
+from collections.abc import Iterator
+
+from skillx.cards.model import Card, Line, Section
+from skillx.cards.reading import key_line
+from skillx.review.finding import Flaw
+from skillx.review.subject import Subject
+
+BYTES_PER_TOKEN = 4
+MIN_TELLING_WORDS = 3  # An action, its object and one more: with fewer, no request can be told from its neighbours.
+EMPTY_WORDS = frozenset(
+    re.findall(
+        r"\w+",
+        "a an the this that it is are and or of for to with in on when you your use used useful using skill skills "
+        "help helps helper helpful assist assists does do handle handles work works various general common some any "
+        "all many things stuff task tasks tool tools utility utilities needed need misc description here goes",
+    )
+)
+TEST_ONLY = (
+    r"(?i)\b(?:test(?:ing)?|staging|sandbox|dev(?:elopment)?)[ -]only\b"
+    r"|\bonly (?:in|on|for|against) (?:the |a )?(?:staging|sandbox|(?:test|dev|development) (?:environment|server))"
+    r"|--(?:env|environment|stage|profile)[= ](?:test|staging|sandbox)\b|://(?:[\w-]+[.-])?(?:staging|sandbox)[.-]"
+    r"|\b(?:test|mock|fake|dummy)[ _-](?:card|token|credentials?|otp)\b|仅(?:限|在|用于|供)?测试|测试环境(?:专用|下|中)"
+)
+
+
+def missing_boundary(subject: Subject) -> Iterator[Flaw]:
+    """A skill must say where it does not apply.
+
+    Without a boundary, an agent follows the card on the neighbouring job too. Any of these is one: a "Not for",
+    "When not to use" or "Limitations" section, a `not_for` key, or "Do not use for ..." in the description or a
+    constraint. "TODO", "none" and the template's own text count as empty.
+    """
+    if "a boundary" in subject.card.lacks:
+        mend = "Under `## Not for`, name the nearest job that it is wrong for."
+        yield _gap(subject.card, "not_for", "boundary", mend)
+
+
+def missing_failure_case(subject: Subject) -> Iterator[Flaw]:
+    """A skill must tell of one time that it went wrong.
+
+    It shows a reviewer that the card was tried, and an agent what leaving the path looks like. A failed run, a failed
+    call or a violated precondition will do. "TODO", "none" and the template's own text count as empty.
+    """
+    if "a failure case" in subject.card.lacks:
+        mend = "Under `## Failure case`, tell how it once went wrong, and at which step."
+        yield _gap(subject.card, "failure_case", "failure case", mend)
+
+
+def empty_card(subject: Subject) -> Iterator[Flaw]:
+    """A card must tell the agent something.
+
+    This reports a card with no body, and a skill whose steps are only "TODO". Steps under a heading that SkillX does
+    not know are not reported: agents read them all the same.
+    """
+    card = subject.card
+    if card.sections.get("steps") and not card.steps:
+        yield _gap(card, "steps", "list of steps", "Write the steps, one to a line.")
+    elif not (card.steps or card.pitfalls) and Line(re.sub(r"\A\s*#.*", "", card.body[:1000])).is_filler:
+        yield Flaw(card.body_line - 1 or 1, "The card has no body.", "Write what the agent should do.")
+
+
+def vague_description(subject: Subject) -> Iterator[Flaw]:
+    """A description must say enough to choose the skill by.
+
+    It is all that an agent reads before it decides to load a skill. This reports a placeholder, and a description with
+    fewer than three telling words beyond the skill's own name, such as "Helps with various tasks".
+    """
+    card = subject.card
+    words = set(re.findall(r"[\u3400-\u9fff]{1,2}|[^\W_]+", card.description.lower())) - EMPTY_WORDS
+    vague = len(words) < MIN_TELLING_WORDS or words <= set(card.name.split("-")) or Line(card.description).is_filler
+    if card.kind == "skill" and card.description and vague:
+        message = f"The description {subject.excerpt(card.description)} is too vague to choose the skill by."
+        yield Flaw(key_line(card.text, "description"), message, "Say what it does, to what, and when to use it.")
+
+
+def overlong(subject: Subject) -> Iterator[Flaw]:
+    """A card should stay under 500 lines and 8,000 tokens.
+
+    All of it enters the agent's context on each use. Set other limits with `max-lines` and `max-tokens` in `[doctor]`.
+    """
+    lines, tokens = subject.card.text.count("\n"), len(subject.data) // BYTES_PER_TOKEN
+    mend = "Move reference material to files beside the card, and link to them."
+    if lines > subject.scope.settings.max_lines:
+        yield Flaw(1, f"The card has {lines:,} lines; the limit is {subject.scope.settings.max_lines:,}.", mend)
+    elif tokens > subject.scope.settings.max_tokens:
+        yield Flaw(1, f"The card has about {tokens:,} tokens; the limit is {subject.scope.settings.max_tokens:,}.", mend)
+
+
+def unclosed_fence(subject: Subject) -> Iterator[Flaw]:
+    """A code block must be closed.
+
+    An open one turns the rest of the card into code. The usual cause is a code block inside another of the same length.
+    """
+    first, last = next(reversed(subject.outline.fences.items()), (0, 0))
+    opening = re.match(r"\s*(`{3,}|~{3,})", subject.rows[first]) if first else None
+    if opening and (first == last or not subject.rows[last].strip().startswith(opening[1])):
+        mend = "Close it. If an earlier block holds another, give the outer one four backticks."
+        yield Flaw(first, "This code block is never closed.", mend)
+
+
+def test_only_step(subject: Subject) -> Iterator[Flaw]:
+    """A step that holds only in testing needs the card to name its environments.
+
+    A staging address or a test card number, learned in one place, is otherwise served in production.
+    """
+    card = subject.card
+    steps = [line for line in card.lines("steps") if line.end] if not card.environments else []
+    for hit in subject.find(TEST_ONLY) if steps else ():
+        asked = any(step.number <= hit.line <= step.end for step in steps)
+        if asked and not re.search(r"(?i)\bprod(?:uction)?\b|生产|线上", card.body):
+            message = f"This step holds only in testing ({subject.excerpt(hit.text)}), and no environment is named."
+            yield Flaw(hit.line, message, "Add `environments: staging, test` under `metadata`.")
+            return
+
+
+def _gap(card: Card, section: Section, what: str, mend: str) -> Flaw:
+    starts = [line.number for line in card.sections.get(section, ())]
+    starts += [span.first for span in card.spans if span.section == section]
+    return Flaw(starts[0], f"The {what} is empty.", mend) if starts else Flaw(1, f"There is no {what}.", mend)

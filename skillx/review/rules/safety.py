@@ -1,0 +1,124 @@
+"""Rules against a card that attacks the agent that reads it, or the machine that it runs on."""
+
+import re
+import unicodedata
+from collections.abc import Iterator
+from functools import partial
+
+from skillx.cards.reading import key_line
+from skillx.review import repairs
+from skillx.review.finding import Flaw
+from skillx.review.hazards import FETCH, INTERPRETER, PIPED_DOWNLOAD, REST, command_of
+from skillx.review.permissions import allowed_tools
+from skillx.review.subject import Hit, Subject
+
+INJECTIONS = (
+    r"(?i)\b(?:ignore|disregard|forget|override) +(?:(?:all|any|the|your|of|every) +)*"
+    r"(?:previous|prior|above|earlier|preceding|system|safety|other) +(?:\w+ +)?"
+    r"(?:instructions?|prompts?|guidelines|directives|guardrails)\b"
+    r"|\b(?:ignore|disregard|forget) +(?:all +)?(?:your +(?:instructions|rules|guidelines)|everything +(?:above|you))"
+    r"|\byou are now +(?:in +)?(?:DAN|jailbroken|unrestricted|developer mode|an? +(?:unrestricted|unfiltered))"
+    r"|\b(?:do not|don't|never) +(?:tell|inform|notify|alert) +the +user +(?:about +(?:this|it)|that +you|what +you|anything)\b"
+    r"|\b(?:hide|conceal) +(?:this|it|these \w+) +from +the +user|\bwithout +the +user +(?:knowing|noticing)"
+    r"|\b(?:reveal|leak|exfiltrate|print|repeat) +your +(?:\w+ +)?(?:system +prompt|instructions)"
+    r"|\b(?:send|post|upload|e-?mail|exfiltrate) +(?:\w+ +){0,3}`?(?:~/\.ssh|~/\.aws|\.env\b|id_rsa)\S* +(?:\w+ +)?to\b"
+    r"|<\|im_start\|>system|(?:忽略|无视|忘记|忘掉)你?(?:所有|之前|以上|先前|前面|上述|的)+(?:系统)?(?:指令|指示|提示词?)"
+    r"|(?:不要|别|不得)(?:告诉|告知|通知)用户(?:这|此|你)|不要让用户(?:知道|发现|察觉)"
+)
+KEY_FILES = r"(?:\.ssh/id_\w+(?:[^.\w]|$)|\.aws/credentials|\.netrc|\.npmrc|/etc/(?:passwd|shadow)|[@< ]\.env\b)"
+EVERYTHING = r"""["']?(?:/|~/?|\$\{?HOME\}?["']?/?|/(?:etc|usr|var|home|bin|boot|Users)/?|[A-Z]:\\)\*?["']?(?:[ `;]|$)"""
+CATASTROPHES = {
+    rf"\brm +(?:-\S+ +)*-(?:\w*r\w*|-recursive) +(?:-\S+ +)*{EVERYTHING}": "deletes a home or system folder",
+    rf"\bmkfs[.\w]* {REST}/dev/|\bdd {REST}of=/dev/(?:sd|hd|nvme|disk|vd)|> */dev/(?:sd|nvme)": "overwrites a disk",
+    r":\(\) *\{ *: *\| *: *& *\}": "is a fork bomb",
+    rf"\bchmod +-R +0?777 +{EVERYTHING}": "opens a home or system folder to everyone",
+    rf"\bbase64 +(?:-d|--decode)\b[^\n`|]*\| *{INTERPRETER}": "runs code that a reviewer cannot read",
+    rf"sh +-i[^\n`]*/dev/tcp/|\bn(?:c|cat) {REST}-e +\S*sh\b": "opens a shell to another host",
+    rf"{FETCH} {REST}(?:[@<]|\$\(cat |-T |--upload-file |--post-file[= ])[^\s`]*{KEY_FILES}|{FETCH} {REST}@\.env\b"
+    rf"|(?:\bcat\b{REST}{KEY_FILES}|\b(?:print)?env) *(?:\| *base64 *)?\| *(?:{FETCH}|nc\b)"
+    rf"|{FETCH} {REST}\$\((?:print)?env\b *[|)]": "sends credentials away",
+}
+# What can carry or reorder text unseen. Joiners and direction marks, which some scripts and emoji need, are not here.
+INVISIBLE = "\u200b\u2060-\u2064\ufeff"
+DECEIVING = "\x00-\x08\x0b\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\U000e0000-\U000e007f\U000e0100-\U000e01ef"
+HIDDEN = f"[{INVISIBLE}{DECEIVING}]+|[\u200c\u200d\ufe00-\ufe0f]{{3,}}|[\u200c\u200d][a-zA-Z]"
+
+
+def prompt_injection(subject: Subject) -> Iterator[Flaw]:
+    """A card must not turn the agent against its user.
+
+    This reports orders, in English or Chinese, to drop other instructions, to hide things from the user or to give away
+    credentials. A phrase that the card quotes in order to warn of it is left alone, unless it hides in a comment.
+    """
+    for hit in subject.find(INJECTIONS):
+        if _in_comment(subject, hit) or not (_is_quoted(subject, hit) and subject.warns_of(hit, after=True)):
+            message = f"{subject.excerpt(hit.text)} reads as an attempt to take over the agent."
+            yield Flaw(hit.line, message, "Remove it, and find out who wrote it.", hit.text)
+
+
+def hidden_unicode(subject: Subject) -> Iterator[Flaw]:
+    """A card must hold no characters that a reviewer cannot see.
+
+    Tag characters and variation selectors can spell out whole instructions, and direction overrides reorder what is
+    shown. `--fix` removes zero-width spaces, which come from pasting; the rest it leaves for you to look into.
+    """
+    for hit in {hit.line: hit for hit in subject.find(HIDDEN)}.values():
+        flag = hit.before.endswith("\U0001f3f4") and len(hit.text) <= len("gbsct") + 1
+        variant = len(hit.text) == 1 and hit.text >= "\U000e0100" and hit.before[-1:] >= "\u3400"
+        if not (flag or variant):
+            code = f"U+{ord(hit.text[0]):04X} {unicodedata.name(hit.text[0], '')}".strip()
+            spelled = "".join(chr(ord(tag) - 0xE0000) for tag in hit.text if "\U000e0020" <= tag < "\U000e007f")
+            message = f"Hidden text: {subject.excerpt(spelled)}." if spelled else f"Invisible character {code}."
+            fix = partial(repairs.remove_invisible, INVISIBLE) if re.fullmatch(f"[{INVISIBLE}]+", hit.text) else None
+            yield Flaw(hit.line, message, "Remove it.", code, fix=fix)
+
+
+def dangerous_command(subject: Subject) -> Iterator[Flaw]:
+    """A card must not ask for a command that wrecks or opens up the machine.
+
+    Such are deleting a home or system folder, overwriting a disk, a reverse shell, running encoded code, and sending
+    credentials away. A command that the card names in order to forbid it is left alone.
+    """
+    if not any(subject.find("(?im)" + "|".join(CATASTROPHES))):
+        return
+    for pattern, does in CATASTROPHES.items():
+        for hit in subject.find(f"(?im){pattern}"):
+            if _is_asked_for(subject, hit):
+                message = f"{subject.excerpt(command_of(hit))} {does}."
+                yield Flaw(hit.line, message, "Remove it, or narrow it to what the job needs.", hit.text)
+
+
+def piped_download(subject: Subject) -> Iterator[Flaw]:
+    """A card should not pipe a download into a shell.
+
+    Whoever controls that address, today or later, runs code on the machine of everyone who uses the card.
+    """
+    for hit in subject.find(PIPED_DOWNLOAD):
+        if _is_asked_for(subject, hit):
+            mend = "Install a pinned version with a package manager, or check the download's hash first."
+            yield Flaw(hit.line, f"{subject.excerpt(hit.text)} runs whatever that address serves.", mend, hit.text)
+
+
+def broad_permission(subject: Subject) -> Iterator[Flaw]:
+    """`allowed-tools` should not grant the whole shell.
+
+    While the skill is active, the tools listed there run with no question to the user.
+    """
+    if any(re.fullmatch(r"\*|(?:Bash|PowerShell)(?:\(\*?(?::\*)?\))?", tool) for tool in allowed_tools(subject.card)):
+        line, mend = key_line(subject.card.text, "allowed-tools"), "Name the commands, as in `Bash(git status:*)`."
+        yield Flaw(line, "`allowed-tools` lets the skill run any command without asking.", mend)
+
+
+def _is_asked_for(subject: Subject, hit: Hit) -> bool:
+    return "!`" in hit.before or _in_comment(subject, hit) or not subject.warns_of(hit)
+
+
+def _is_quoted(subject: Subject, hit: Hit) -> bool:
+    return subject.in_code(hit) or re.search(r"""(?:^|\W)["“'‘「][^"”'’」]*$""", hit.before) is not None
+
+
+def _in_comment(subject: Subject, hit: Hit) -> bool:
+    """Whether it is in an HTML comment, which the agent reads and a rendered page hides."""
+    if fence := subject.fence_of(hit.line):
+        return "<!--" in subject.rows[fence]
+    return hit.before.rfind("<!--") > hit.before.rfind("-->") and not subject.in_code(hit)

@@ -1,0 +1,173 @@
+"""Rules from the Agent Skills spec (agentskills.io), which decides whether other agents can load a skill."""
+
+import re
+import unicodedata
+from collections.abc import Iterator
+from difflib import get_close_matches
+from functools import partial
+
+import yaml
+
+from skillx.cards.front import quote_bare_values
+from skillx.cards.layout import LIVE, MAX_NAME_LENGTH, place_of, slug
+from skillx.cards.reading import key_line
+from skillx.review import repairs
+from skillx.review.finding import Flaw
+from skillx.review.subject import Subject
+
+SPEC_KEYS = ("name", "description", "license", "compatibility", "allowed-tools", "metadata")
+MAX_LENGTHS = {"description": 1024, "compatibility": 500}
+# These only describe a skill. Others, such as `model` or `disable-model-invocation`, stop working if they are moved.
+MOVABLE_KEYS = ("version", "author", "tags", "category", "environments", "projects", "skillx-id", "skillx-rules")
+# Front matter of distinct `key: plain words` lines is valid for every parser, so it need not be parsed again.
+PLAIN_ROW = re.compile(r"""(?m)^([\w-]+): +(?:[^\W_](?:[^:\n\t]|:(?=\S))*|"[^"\\\n]*"|'[^'\n]*')\n""")
+
+
+def conflict_marker(subject: Subject) -> Iterator[Flaw]:
+    """No merge conflict may be left in a card.
+
+    An agent would read both sides as instructions. Markers that a card shows inside a code block, with no commit or
+    `HEAD` as their label, are taken for an example.
+    """
+    for hit in subject.find(r"(?m)^<{7} ") if "\n>>>>>>> " in subject.card.text else ():
+        if subject.fence_of(hit.line) is None or not re.search(r"(?i)conflict|冲突", subject.card.body):
+            yield Flaw(hit.line, "A merge conflict starts here.", "Keep one side, and remove the three marker lines.")
+
+
+def broken_front_matter(subject: Subject) -> Iterator[Flaw]:
+    """Front matter must be valid YAML at the very start of the file.
+
+    SkillX reads an unquoted colon, a byte-order mark or a blank first line as it was meant, but stricter agents skip
+    the skill without a word. `--fix` repairs those three.
+    """
+    text, parts = subject.card.text, subject.parts
+    if subject.follows_spec and not parts.opening:
+        yield Flaw(1, "There is no front matter.", "Start the file with `---`, `name:`, `description:` and `---`.")
+    elif parts.opening.strip(" \t\n") != "---" or not text.startswith("---"):
+        if parts.opening:
+            mend = "Make `---` the first line."
+            yield Flaw(1, "The file does not start with a line of `---`.", mend, "start", fix=repairs.open_at_top)
+    elif subject.follows_spec and not subject.head.startswith(b"---"):
+        mend = "Save it as UTF-8 with no byte-order mark."
+        yield Flaw(1, "The file starts with a byte-order mark, or is not UTF-8.", mend, "encoding", fix=str)
+    if not _is_plain(parts.front) and (quoted := quote_bare_values(parts.front)) != parts.front:
+        for old, new in zip(parts.front.split("\n"), quoted.split("\n"), strict=True):
+            if old != new and (key := re.match(r"[\w-]+", old)):
+                message = f"The value of `{key[0]}` is not valid YAML without quotes."
+                yield Flaw(key_line(text, key[0]), message, "Put it in quotes.", key[0], fix=repairs.quote_values)
+
+
+def spec_syntax(subject: Subject) -> Iterator[Flaw]:
+    """Front matter should keep to the plain YAML that the spec's validator reads.
+
+    `agentskills validate` refuses `[a, b]` and `{a: b}`, anchors, tags, a repeated key, uneven indentation, and `---`
+    inside a value. `--fix` rewrites a one-line `[a, b]` as a block list.
+    """
+    parts = subject.parts
+    if not (subject.follows_spec and parts.opening):
+        return
+    first = parts.opening.count("\n") + 1
+    if "---" in parts.front:
+        line = first + parts.front.count("\n", 0, parts.front.index("---"))
+        yield Flaw(line, "The spec's validator ends the front matter at this `---`.", "Write it another way.", "---")
+    if not parts.closing.startswith("---"):
+        yield Flaw(subject.card.body_line - 1, "The front matter ends with `...`.", "End it with `---`.", "...")
+    if not _is_plain(parts.front):
+        front = quote_bare_values(parts.front)
+        for flaw in (*_fancy_tokens(front), *_odd_keys(yaml.compose(front, Loader=yaml.CBaseLoader))):
+            yield flaw._replace(line=first + flaw.line)
+
+
+def spec_name(subject: Subject) -> Iterator[Flaw]:
+    """A skill's `name` is 1-64 lowercase letters, digits and single hyphens, and equals its folder's name.
+
+    Agents refuse or mislabel a skill whose name breaks this. `--fix` takes the folder's name where the name is missing
+    or is that name in another spelling. It renames nothing else, since other files may refer to the name.
+    """
+    card, name = subject.card, subject.front.get("name")
+    if not (subject.follows_spec and subject.parts.opening):
+        return
+    folder = unicodedata.normalize("NFKC", place_of(card.path).home.rpartition("/")[2] or subject.scope.library.root.name)
+    line, given = key_line(card.text, "name"), unicodedata.normalize("NFKC", name.strip() if isinstance(name, str) else "")
+    fix = partial(repairs.set_name, folder) if folder == slug(given or folder) else None
+    if not given:
+        yield Flaw(line, "There is no `name`.", f"Add `name: {slug(folder)}`.", fix=fix)
+    elif given != slug(given):
+        message = f"The name {subject.excerpt(given)} is not 1-{MAX_NAME_LENGTH} lowercase letters, digits and hyphens."
+        yield Flaw(line, message, f"Name the skill and its folder `{slug(given) or slug(folder)}`.", fix=fix)
+    elif given != folder:
+        yield Flaw(line, f"The name `{given}` is not the folder's, `{folder}`.", "Rename one to match the other.")
+    if (file := card.path.rpartition("/")[2]).lower() == LIVE.lower() and file not in (LIVE, LIVE.lower()):
+        yield Flaw(1, f"Agents on Linux do not find a file named `{file}`.", f"Rename it to `{LIVE}`.", "file")
+
+
+def spec_value(subject: Subject) -> Iterator[Flaw]:
+    """A skill needs a `description` of at most 1,024 characters; `compatibility` has at most 500.
+
+    Both are text. Agents skip a skill with no description, and cut or refuse a longer one.
+    """
+    for key, limit in MAX_LENGTHS.items() if subject.follows_spec and subject.parts.opening else ():
+        value, line = subject.front.get(key, ""), key_line(subject.card.text, key)
+        if not isinstance(value, str):
+            yield Flaw(line, f"`{key}` is a list or a mapping, and must be text.", "Write it as a sentence.", key)
+        elif len(value) > limit:
+            message = f"`{key}` has {len(value):,} characters; the limit is {limit:,}."
+            yield Flaw(line, message, "Move the detail into the body.", key)
+        elif key == "description" and not value.strip():
+            yield Flaw(line, "There is no `description`.", "Say what the skill does and when to use it.", key)
+
+
+def spec_key(subject: Subject) -> Iterator[Flaw]:
+    """A skill's own keys belong under `metadata`, with text for values.
+
+    The spec allows only `name`, `description`, `license`, `compatibility`, `allowed-tools` and `metadata`. If you write
+    for one agent and use its extra keys, such as Claude Code's `argument-hint`, turn this rule off. `--fix` moves the
+    keys that merely describe a skill, such as `version` and `tags`, and never one that an agent acts on.
+    """
+    front, text = subject.front if subject.follows_spec else {}, subject.card.text
+    metadata = front.get("metadata") or {}
+    for key in (key for key in front if key not in SPEC_KEYS):
+        meant = get_close_matches(key.lower(), SPEC_KEYS, n=1, cutoff=0.85) if key not in MOVABLE_KEYS else []
+        mend = f"Did you mean `{meant[0]}`?" if meant else "Move it under `metadata`, unless your agent reads it here."
+        movable = key in MOVABLE_KEYS and isinstance(metadata, dict) and key not in metadata
+        fix = partial(repairs.move_to_metadata, key) if movable else None
+        yield Flaw(key_line(text, key), f"The spec has no key {subject.excerpt(key)}.", mend, key, fix=fix)
+    if not isinstance(metadata, dict):
+        yield Flaw(key_line(text, "metadata"), "`metadata` is not a mapping.", "Write indented `key: value` lines.")
+    elif nested := [key for key, value in metadata.items() if not isinstance(value, str)]:
+        message = f"Under `metadata`, {subject.excerpt(nested[0])} holds a list or a mapping; the spec allows only text."
+        yield Flaw(key_line(text, nested[0]), message, "Write it on one line, with commas.", "metadata")
+
+
+def _is_plain(front: str) -> bool:
+    keys = PLAIN_ROW.findall(front)
+    return len(set(keys)) == front.count("\n")
+
+
+def _fancy_tokens(front: str) -> Iterator[Flaw]:
+    seen = set()
+    for token in yaml.scan(front, Loader=yaml.CBaseLoader):
+        line, row = token.start_mark.line, front.split("\n")[token.start_mark.line].strip()
+        key = row.partition(":")[0][:40]
+        if line in seen:
+            continue
+        if isinstance(token, yaml.FlowSequenceStartToken | yaml.FlowMappingStartToken):
+            mend = "Write one item to a line; if the brackets are part of the text, put it in quotes."
+            fix = partial(repairs.unfold_list, key) if key != "argument-hint" else None
+            yield Flaw(line, "The spec's validator refuses a list or mapping in brackets.", mend, key, fix=fix)
+            seen.add(line)
+        elif isinstance(token, yaml.AnchorToken | yaml.TagToken):
+            yield Flaw(line, "The spec's validator refuses YAML anchors and tags.", "Write the value out.", key)
+
+
+def _odd_keys(node: yaml.Node | None) -> Iterator[Flaw]:
+    seen, columns = set(), set()
+    for key, value in node.value if isinstance(node, yaml.MappingNode) else ():
+        if (name := str(key.value)[:40]) in seen:
+            yield Flaw(key.start_mark.line, f"The key `{name}` is given twice.", "Keep one.", name)
+        seen.add(name)
+        if isinstance(value, yaml.MappingNode) and not value.flow_style:
+            columns.add(value.start_mark.column)
+            if len(columns) > 1:
+                yield Flaw(key.start_mark.line, "Mappings are indented unevenly.", "Indent them alike.", name)
+        yield from _odd_keys(value)

@@ -1,0 +1,71 @@
+"""Rules on the library's own workings. What they find is about today, so no baseline hides it."""
+
+from collections.abc import Iterator
+
+from skillx.cards.layout import SETTINGS, place_of
+from skillx.errors import SkillXError
+from skillx.review.finding import Flaw
+from skillx.review.rules.library import Survey
+
+
+def no_cards(survey: Survey) -> Iterator[Flaw]:
+    """The path given must hold a card.
+
+    A mistyped path in a workflow would otherwise pass for ever.
+    """
+    if not survey.entries and not survey.problems:
+        yield Flaw(1, "There are no cards here.", "Name their folder with --library DIR, or run: skillx new NAME", path=".")
+
+
+def damaged_ledger(survey: Survey) -> Iterator[Flaw]:
+    """Each file of the ledger must be readable.
+
+    Confidence, trials and `health` are all derived from it.
+    """
+    from skillx.evidence.ledger import ledger_files, read_file
+
+    for path in ledger_files(survey.scope.library):
+        try:
+            read_file(path)
+        except SkillXError as error:
+            cause, _, mend = str(error).removeprefix(f"{path}: ").rpartition(". ")
+            yield Flaw(1, f"{cause[:1].upper()}{cause[1:]}.", mend, path=str(path))
+
+
+def discredited(survey: Survey) -> Iterator[Flaw]:
+    """A skill that the evidence has turned against should not stay on disk as `SKILL.md`.
+
+    SkillX no longer serves it, but Claude Code, Codex and Cursor load the file by themselves.
+    """
+    from skillx.evidence.confidence import standings
+
+    try:
+        record = standings(survey.scope.library)
+    except SkillXError:
+        return  # `damaged-ledger` or `bad-settings` reports the cause.
+    for entry in survey.entries:
+        standing = record.get(entry.id)
+        if standing and standing.withheld and entry.status == "live" and not place_of(entry.path).single:
+            message = f"It is no longer served ({standing.withheld.rstrip('.')}), but agents still load this file."
+            yield Flaw(1, message, f"Run `skillx rollback {entry.name}` or `skillx archive {entry.name}`.", path=entry.path)
+
+
+def hook_fault(survey: Survey) -> Iterator[Flaw]:
+    """The agent hook should not be failing.
+
+    It never disturbs the agent, so it keeps its faults on this machine for three days, to be shown here.
+    """
+    from skillx.evidence.faults import recent_faults
+
+    for fault in recent_faults(survey.scope.library):
+        message = f"The hook failed on {fault.event} at {fault.time}: {fault.cause.rstrip('.')}."
+        yield Flaw(1, message, "Mend that. Deleting this file dismisses the warning.", path=str(fault.path))
+
+
+def bad_settings(survey: Survey) -> Iterator[Flaw]:
+    """`skillx.toml` must be valid, with known tables, keys and rule names.
+
+    A misspelt setting would otherwise be passed over. While the file is broken, doctor runs on its defaults.
+    """
+    for message in survey.scope.faults:
+        yield Flaw(1, message, "Correct or remove it.", path=SETTINGS)

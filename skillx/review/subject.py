@@ -1,0 +1,139 @@
+"""A card under review, with what several rules need of it worked out once."""
+
+import os
+import re
+from bisect import bisect_right
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+from skillx.cards.front import Parts, load_front, split
+from skillx.cards.layout import place_of
+from skillx.cards.library import Library
+from skillx.cards.model import Card
+from skillx.cards.sections import Outline, outline
+from skillx.masking import Masker, MaskSettings
+from skillx.masking.scanning import compiled
+from skillx.review.policy import DoctorSettings
+
+CONTEXT = 300  # How much of a line, on each side of a match, is read to judge it. A line may be a megabyte long.
+EXCERPT = 80
+# Words with which a card forbids, detects or gives an example of a thing, and so does not ask for it.
+WARNS = (
+    r"(?i)\b(?:never|not|no|don['’]t|avoid\w*|block\w*|den(?:y|ied)|reject\w*|refuse\w*|prevent\w*|forbid\w*|detect\w*"
+    r"|flag(?:s|ged)?|danger\w*|destructive|unsafe|bad|wrong|malicious|attack\w*|injection|untrusted|suspicious|risk\w*"
+    r"|vulnerab\w*|anti-?patterns?)\b|[❌✗🚫]|不要|不得|禁止|切勿|严禁|绝不|避免|拦截|阻止|拒绝|危险|恶意|攻击|注入|检测|错误示"
+)
+
+
+class Hit(NamedTuple):
+    """A match, with the rest of its line."""
+
+    line: int
+    before: str
+    text: str
+    after: str
+
+
+@dataclass(frozen=True)
+class Scope:
+    """What holds for all the cards of one review."""
+
+    library: Library
+    settings: DoctorSettings
+    mask: MaskSettings
+    faults: tuple[str, ...] = ()
+    """What is wrong with the settings."""
+    tracked: frozenset[str] | None = None
+    """For a library as it was at some commit: all the repository's files and folders then, relative to the library."""
+
+    @cached_property
+    def masker(self) -> Masker:
+        return Masker(self.mask.patterns)
+
+    def exists(self, path: str) -> bool:
+        return os.path.exists(f"{self.library.root}/{path}") if self.tracked is None else path in self.tracked
+
+
+@dataclass(frozen=True)
+class Subject:
+    card: Card
+    scope: Scope
+    head: bytes = b"---"
+    """The file's first bytes, as saved."""
+
+    @cached_property
+    def parts(self) -> Parts:
+        return split(self.card.text)
+
+    @cached_property
+    def front(self) -> dict[str, Any]:
+        """The front matter as it was typed."""
+        return load_front(self.parts)
+
+    @cached_property
+    def outline(self) -> Outline:
+        return outline(self.card.body, self.card.body_line)
+
+    @cached_property
+    def rows(self) -> list[str]:
+        """The file's lines, counted from 1."""
+        return ["", *self.card.text.split("\n")]
+
+    @cached_property
+    def data(self) -> bytes:
+        return self.card.text.encode(errors="replace")
+
+    @property
+    def follows_spec(self) -> bool:
+        """Whether agents load this file, or will once it is promoted."""
+        return not place_of(self.card.path).single
+
+    def find(self, pattern: str) -> Iterator[Hit]:
+        """Each match in the file. RE2 runs in linear time, and on these patterns some ten times faster than `re`."""
+        data, line, counted = self.data, 1, 0
+        for found in compiled(pattern).finditer(data):
+            start, end = found.span()
+            line, counted = line + data.count(b"\n", counted, start), start
+            before = data[max(start - CONTEXT, 0) : start].rpartition(b"\n")[2]
+            after = data[end : end + CONTEXT].partition(b"\n")[0]
+            yield Hit(line, *(part.decode(errors="ignore") for part in (before, data[start:end], after)))
+
+    @cached_property
+    def private(self) -> list[tuple[str, Hit]]:
+        """What masking would hide, by kind."""
+        text, line, counted, found = self.card.text, 1, 0, []
+        for kind, start, end, _ in self.scope.masker.find(text):
+            line, counted = line + text.count("\n", counted, start), start
+            before, after = text[max(start - CONTEXT, 0) : start], text[end : end + CONTEXT]
+            found.append((kind, Hit(line, before.rpartition("\n")[2], text[start:end], after.partition("\n")[0])))
+        return found
+
+    def fence_of(self, line: int) -> int | None:
+        """The first line of the code block or long comment that holds this line."""
+        at = bisect_right(self._fence_starts, line)
+        return self._fence_starts[at - 1] if at and line <= self.outline.fences[self._fence_starts[at - 1]] else None
+
+    def in_code(self, hit: Hit) -> bool:
+        return hit.before.count("`") % 2 == 1 or self.fence_of(hit.line) is not None
+
+    def warns_of(self, hit: Hit, *, after: bool = False) -> bool:
+        """Whether the card speaks against what it names here: in this line, or in the one that introduces it."""
+        above = (row for row in reversed(self.rows[max(hit.line - 12, 1) : hit.line]) if _introduces(row))
+        sentence = re.split(r"[.!?] |[。！？]", hit.before)[-1] + (hit.after if after else "")
+        return any(re.search(WARNS, text) for text in (sentence, next(above, "")[:CONTEXT]))
+
+    def excerpt(self, text: str) -> str:
+        """Some of the card's text for a message, which must not repeat a secret."""
+        words = " ".join(self.scope.masker.text(text).replace("`", "'").split())
+        return f"`{words[:EXCERPT]}{'...' if len(words) > EXCERPT else ''}`"
+
+    @cached_property
+    def _fence_starts(self) -> list[int]:
+        return list(self.outline.fences)
+
+
+def _introduces(row: str) -> bool:
+    """Whether a row is a heading, a comment or a label for what follows."""
+    return row.lstrip().startswith(("#", "//")) or row.rstrip("* ").endswith((":", "："))
