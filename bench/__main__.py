@@ -30,6 +30,7 @@ def main() -> None:
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         os.environ["SKILLX_HOME"] = f"{scratch}/home"
+        os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
         inputs = Inputs(Path(scratch), options.data.resolve(), options.transcripts and options.transcripts.resolve())
         for area in options.areas or AREAS:
             print(f"\n### {area}\n\n| what | s | MB | against | s | ratio | target |\n{'|---' * 7}|")

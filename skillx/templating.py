@@ -2,18 +2,23 @@
 
 from functools import cache
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from jinja2 import FileSystemLoader, StrictUndefined, select_autoescape
-from jinja2.sandbox import ImmutableSandboxedEnvironment
+if TYPE_CHECKING:
+    from jinja2 import Environment
 
 PACKAGE = Path(__file__).parent
+# The wheel has the templates inside the package; a checkout has them beside it.
+FOLDER = PACKAGE / "templates" if (PACKAGE / "templates").is_dir() else PACKAGE.parent / "templates"
 
 
 @cache
-def _environment() -> ImmutableSandboxedEnvironment:
-    # The wheel has the templates inside the package; a checkout has them beside it.
+def _environment() -> "Environment":
+    from jinja2 import FileSystemLoader, StrictUndefined, select_autoescape
+    from jinja2.sandbox import ImmutableSandboxedEnvironment
+
     return ImmutableSandboxedEnvironment(
-        loader=FileSystemLoader([PACKAGE / "templates", PACKAGE.parent / "templates"]),
+        loader=FileSystemLoader(FOLDER),
         autoescape=select_autoescape(["html.j2"]),
         undefined=StrictUndefined,
         trim_blocks=True,
@@ -26,3 +31,9 @@ def _environment() -> ImmutableSandboxedEnvironment:
 def render(template: str, /, **values: object) -> str:
     """Fill `templates/<template>.j2`. Values in an HTML template are escaped."""
     return _environment().get_template(f"{template}.j2").render(values)
+
+
+@cache
+def wording(name: str) -> str:
+    """The fixed text `templates/<name>.txt`, for what runs before every prompt and cannot wait for Jinja to load."""
+    return (FOLDER / f"{name}.txt").read_text(encoding="utf-8")

@@ -68,7 +68,7 @@ def load_front(parts: Parts) -> dict[str, Any]:
 
 
 def quote_bare_values(front: str) -> str:
-    """Put quotes round the top-level values that YAML refuses without them. No line moves."""
+    """Quote the top-level values that YAML refuses bare, and make no-break spaces plain. No line moves."""
 
     def quoted(found: re.Match[str]) -> str:
         try:
@@ -78,7 +78,7 @@ def quote_bare_values(front: str) -> str:
                 return found[1] + "'" + found[2].rstrip().replace("'", "''") + "'"
         return found[0]
 
-    return BARE_VALUE.sub(quoted, front) if len(front) <= MAX_YAML_CHARACTERS else front
+    return BARE_VALUE.sub(quoted, front.replace("\xa0", " ")) if len(front) <= MAX_YAML_CHARACTERS else front
 
 
 def _check_shape(text: str, line: int) -> None:

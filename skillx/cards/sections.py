@@ -46,7 +46,7 @@ MARK = re.compile(
     r"|\*\*(?P<label>[^*\n]{2,40})\*\*[:：]?[ \t]*$|(?P<rule>={3,}|-{3,})[ \t]*$)",
     re.MULTILINE,
 )
-ITEM = re.compile(r"([ \t]*)(?:[-*+•](?:[ \t]+|$)|\d{1,3}(?:[.)](?:[ \t]+|$|(?=[\u3400-\u9fff]))|[、．）] *))")
+ITEM = re.compile(r"([ \t]*)(?:[-*+•](?:[^\S\n]+|$)|\d{1,3}(?:[.)](?:[^\S\n]+|$|(?=[\u3400-\u9fff]))|[、．）] *))")
 NUMBERED_STEP = re.compile(r"(?i)\W*(?:step \d|第.{1,2}步|步骤 ?\d)")
 CJK = re.compile(r"[\u3000-\u9fff\uff00-\uffef]")
 LABEL_LEVEL = 7  # A line in bold acts as a heading below all real ones.

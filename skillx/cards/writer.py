@@ -49,7 +49,7 @@ class Change:
 
     def edit(self, card: Card, text: str) -> None:
         """Give a card new text, in the encoding and with the line ends that its file has."""
-        self.put(card.path, _in_form_of(self.content(card.path) or b"", text))
+        self.put(card.path, in_form_of(self.content(card.path) or b"", text))
 
     def move(self, source: str, target: str) -> None:
         """Move a file, byte for byte."""
@@ -177,7 +177,7 @@ def _key(path: Path) -> str | None:
     return None if (content := _read(path)) is None else key_of(content)
 
 
-def _in_form_of(original: bytes, text: str) -> bytes:
+def in_form_of(original: bytes, text: str) -> bytes:
     """Encode `text` as `original` is. A line that was there keeps its own ending; a new one gets the usual one."""
     encoding = json.detect_encoding(original)
     old = original.decode(encoding).split("\n")

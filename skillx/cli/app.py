@@ -1,5 +1,6 @@
 """The list of commands, and the one error boundary."""
 
+import io
 import os
 import sys
 from importlib import import_module
@@ -58,6 +59,8 @@ def build(only: str = "") -> typer.Typer:
 
 def run(arguments: list[str] | None = None) -> None:
     arguments = sys.argv[1:] if arguments is None else arguments
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # A terminal may lack Chinese.
     try:
         build(arguments[0] if arguments else "")(arguments, prog_name="skillx")
     except SkillXError as error:

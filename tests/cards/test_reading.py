@@ -57,6 +57,7 @@ FORMS = {
     "heading levels and cases": replaced(CLEAN, {"## Steps": "### STEPS", "## Not for": "# When NOT to Use:"}),
     "bold headings": replaced(CLEAN, {"## Not for": "**Limitations**", "## Steps": "**Steps:**"}),
     "underlined headings": CLEAN.replace("## Not for", "Not for\n-------"),
+    "no-break spaces": CLEAN.replace("name: ", "name:\xa0").replace("1. ", "1.\xa0"),
     "star bullets": CLEAN.replace("\n- ", "\n* "),
     "wrapped lines": CLEAN.replace(" with the", "\n   with the").replace("date were", "date\nwere"),
     "Chinese headings": replaced(CLEAN, CHINESE),

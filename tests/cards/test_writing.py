@@ -46,7 +46,7 @@ def test_any_text_makes_an_experience_that_reads_back(body, symptom):
 FRONTS = [
     "",
     "---\nname: a\n---\n",
-    "---\nname: a  # ours\ndescription: Use: always\n\n# Owners\nmetadata:\n    version: '1'  # bump\n    team: x\n---\n",
+    "---\nname: a  # ours\ndescription: Use: always\n\n# Ours\nmetadata:\n    version: '1'  # bump\n    by: x\n---\n",
     "---\ndescription: |\n  Two\n  lines.\n\nmetadata:\nlicense: MIT\n---\n",
     "---\nversion: 1\ntags:\n- a\n- b\n---\n",
 ]
