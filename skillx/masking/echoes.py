@@ -44,7 +44,7 @@ def _forms(value: str, kind: str) -> list[str]:
         forms = [part for part in parts if len(encode(part)) > 2 and not part.islower()]
         forms += [value.lower(), value.upper()] if " " in value else []
     elif kind in ("secret", "user"):
-        plain = re.fullmatch(r"[A-Za-z]{0,8}|[A-Za-z]+(?:[ _-][A-Za-z]+)?(?i:token|key|secret)|.{0,5}", value)
+        plain = re.fullmatch(r"[A-Za-z]{0,8}|[A-Z_]+|[A-Za-z_-]*(?i:token|key|secret|password)|.{0,5}", value)
         forms = [] if plain else [value]
     else:
         forms = [value] if len(value) >= 5 else []

@@ -39,15 +39,16 @@ SHAPES = {
 }
 # Quotes show where a value ends, so that more will do.
 QUOTED_SHAPES = {
-    "name": r"[^\W\d_]+(?:[ '’·,.-]{1,2}[^\W\d_]+){0,4}\.?",
+    "name": r"[^\W\d_]+(?:(?:[ '’·-]|[,.] )[^\W\d_]+){0,4}\.?",
     "address": r"(?=.*(?:\w,? \w|[\u4e00-\u9fff]))(?![^\d\u4e00-\u9fff]*$).{4,200}",
-    "user": r"(?![\da-f-]+$)[^\W\d_]{2}[\w.-]{1,40}",
+    "user": r"(?![\da-f-]+$)[^\W\d_]{2}[\w.-]{0,40}[^\W_]",
 }
 ORDINARY = re.compile(
     r"(?i)true|false|null|nil|none|undefined|yes|no|on|off|str(?:ing)?|bytes|int|bool(?:ean)?|any|text|required"
     r"|optional|missing|invalid|expired|incorrect|wrong|empty|unknown|include|omit|same-origin|inherit|read|write"
     r"|bearer|basic|default|user(?:name)?|root|admin|test|name|first|last|password|secret|token"
 )
+WEAK_PASSWORDS = {("password", word) for word in ("root", "admin", "test", "secret")}
 REFERENCE = re.compile(
     rb"\\*\$(?:[{(]|[A-Z_][A-Z\d_]*\b|[a-z_]+\b|\d$|env:)|\{|<[^<>]*(?:>|$)|%(?:\w+%|[svq]$|\()|#\{|\[\w+\]$|[*.]+$"
     rb"|\xe2\x80[\xa2\xa6]"
@@ -73,13 +74,17 @@ def is_reference(value: bytes) -> bool:
 def label_of(key: str) -> str | None:
     """Which of `KEYS` a key ends in."""
     words = re.sub(r"(?<=[a-z\d])(?=[A-Z])|[-. ]", "_", key[-80:]).lower()
-    if re.search(r"(?:page|next|continuation|cursor|sync|cancel(?:lation)?|[be]os|pad|unk)_?token$", words):
+    if re.search(r"(?:page|next|continuation|cursor|sync|cancel(?:lation)?|[be]os|pad|unk|public_key)_?token$", words):
         return None
     if re.search(r"[A-Z]_KEY$", key) and not re.search(r"(?:primary|foreign|cache|sort|partition|public)_key", words):
         return "token"
     if words.endswith(("password", "passwd")):
         return "password"
-    return None if key in ("PASS", "Pass") else next((n for n, ends in _endings() if ends.search(words)), None)
+    return (
+        None
+        if key in ("PASS", "Pass", "pat", "fullname")
+        else next((n for n, ends in _endings() if ends.search(words)), None)
+    )
 
 
 def kind_under(label: str, value: str) -> str | None:
@@ -101,9 +106,6 @@ def kind_under(label: str, value: str) -> str | None:
     return ("secret" if label == "code" else label) if fits else None
 
 
-WEAK_PASSWORDS = {("password", word) for word in ("root", "admin", "test", "secret")}
-
-
 @lru_cache(maxsize=1)
 def _endings() -> list[tuple[str, re.Pattern[str]]]:
     return [(name, re.compile(rf"(?<![a-z])(?:{ends.replace('_', '_?')})$")) for name, ends in KEYS.items()]
@@ -113,7 +115,7 @@ def _read(data: bytes, start: int, end: int) -> tuple[Found | None, int]:
     """The value after the key and separator at this span."""
     announcement = decode(data[max(start, end - 200) : end].lstrip(bytes(range(0x80, 0xC0))))
     key, separator = _split(announcement)
-    if not (label := label_of(key)):
+    if not (label := label_of(key)) or data.startswith((b":", b"="), end) or (key, separator) == ("pass", ": "):
         return None, end
     if quoted := QUOTED.match(data, end, end + MAX_VALUE_BYTES):
         first, last = quoted.span(quoted.lastindex or 0)
@@ -130,7 +132,7 @@ def _read(data: bytes, start: int, end: int) -> tuple[Found | None, int]:
         return (Found(kind, end, end + len(encode(shaped[0])), True) if shaped and kind else None), end
     bare = BARE.match(data, end)
     assert bare
-    value = bare[1].rstrip(b".,;:)]}\\")
+    value = bare[1].rstrip(b".,;:?)]}\\")
     first, last = bare.start(1), bare.start(1) + len(value)
     line = data[max(0, start - 8) : start], data[last : last + 2]
     secret = kind_under(label, value.decode()) and _is_literal(label, key, separator, value, *line)
@@ -167,7 +169,8 @@ def _is_literal(label: str, key: str, separator: str, value: bytes, before: byte
 def _rule(labels: list[str], certain: bool) -> Rule:
     ends = "|".join(KEYS[label] for label in labels).replace("_", "[-_ ]?") + ("|_key" if certain else "")
     key = rf"[\w.-]*(?:{ends})"
-    return Rule("", rf"(?i){key}{SEPARATOR}|--{key} +|<{key}>", certain=certain, read=_read)
+    hint = rf"""(?i)(?:{ends})(?:[\\"'`*\] \t]*[:=：是为>]| is)|--{key} """
+    return Rule("", rf"(?i){key}{SEPARATOR}|--{key} +|<{key}>", hint=hint, certain=certain, read=_read)
 
 
 RULES = (_rule(["password", "token"], certain=True), _rule(list(SHAPES), certain=False))

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Sequence
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any
 
 import re2
@@ -27,11 +27,8 @@ class MaskSettings(Table, frozen=True):
     """Regular expressions, in RE2's syntax, for what else is private."""
 
 
-class _Text:
-    """One string on its way to being masked: the stretches that are kept, each with what was found in it."""
-
-    def __init__(self, pieces: list[tuple[bytes, int, int, list[Found]]]) -> None:
-        self.pieces = pieces
+class _Text(list[tuple[bytes, int, int, list[Found]]]):
+    """One string on its way to being masked: each of its `_windows`, with what was found there."""
 
 
 class Masker:
@@ -69,9 +66,9 @@ class Masker:
     def find(self, text: str) -> list[Found]:
         """What is surely private in a document, by character offsets. Made-up examples are left out."""
         data, result, offset, position = encode(text), [], 0, 0
-        for kind, start, end, _ in merged(data, _scanner(self._patterns, certain=True)(data)):
+        for kind, start, end, by_context in merged(data, _scanner(self._patterns, certain=True)(data)):
             offset, position, value = offset + len(decode(data[position:start])), start, decode(data[start:end])
-            if not is_sample(kind, value):
+            if not is_sample(kind, value, by_context):
                 result.append(Found(kind, offset, offset + len(value)))
         return result
 
@@ -91,7 +88,7 @@ def _scanned(value: Any, limit: int | None, label: str | None, scan: Scan, known
     if isinstance(value, dict):
         person = "name" in value and _is_person(value)
         return {
-            _scanned(key, None, None, scan, known): _scanned(
+            _masked_key(key, scan): _scanned(
                 item, limit, "name" if person and key == "name" else labels.label_of(str(key)), scan, known
             )
             for key, item in value.items()
@@ -103,12 +100,18 @@ def _scanned(value: Any, limit: int | None, label: str | None, scan: Scan, known
         return f"<{kind}>"
     if not isinstance(value, str):
         return value
-    pieces = [(data, start, end, scan(data)) for data, start, end in _windows(value, limit)]
-    for data, _, _, findings in pieces:
+    text = _Text()
+    for data, start, end in _windows(value, limit):
+        text.append((data, start, end, findings := scan(data)))
         for found in findings:
             if found.echoes:
-                known.setdefault(decode(data[found.start : found.end]).strip("\"'"), found.kind)
-    return _Text(pieces)
+                known.setdefault(decode(data[found.start : found.end]), found.kind)
+    return text
+
+
+@lru_cache(maxsize=4096)
+def _masked_key(key: Any, scan: Scan) -> Any:
+    return _masked(_scanned(key, None, None, scan, {}), None)
 
 
 def _is_person(record: dict[Any, Any]) -> bool:
@@ -131,21 +134,23 @@ def _windows(text: str, limit: int | None) -> list[tuple[bytes, int, int]]:
 
 
 def _masked(value: Any, echoes: Scan | None) -> Any:
+    if isinstance(value, _Text):
+        return CUT.join(
+            [
+                _replaced(data, start, end, found + echoes(data) if echoes else found)
+                for data, start, end, found in value
+            ]
+        )
     if isinstance(value, dict):
-        return {_masked(key, echoes): _masked(item, echoes) for key, item in value.items()}
-    if isinstance(value, list):
-        return [_masked(item, echoes) for item in value]
-    if not isinstance(value, _Text):
-        return value
-    return CUT.join(
-        _replaced(data, start, end, findings + echoes(data) if echoes else findings)
-        for data, start, end, findings in value.pieces
-    )
+        return {key: _masked(item, echoes) for key, item in value.items()}
+    return [_masked(item, echoes) for item in value] if isinstance(value, list) else value
 
 
 def _replaced(data: bytes, start: int, end: int, findings: list[Found]) -> str:
+    if not findings:
+        return decode(data[start:end])
     parts = []
-    for found in merged(data, findings) if findings else ():
+    for found in merged(data, findings):
         if found.end > start and found.start < end:
             parts += [data[start : found.start], PLACEHOLDERS.get(found.kind) or f"<{found.kind}>".encode()]
             start = found.end

@@ -3,34 +3,41 @@
 import re
 
 MADE_UP = (
-    r"(?i)example|sample|your|dummy|fake|placeholder|change.?me|redacted|replace|xxx|\*\*|\.\.\.|…|[<>{}\[\]$]"
-    r"|(?<![a-z])(?:my|test|demo|foo|bar|here|mock)(?![a-z])|abcd|1234|0123|(.)\1{4}"
+    r"(?i)example|sample|your|dummy|fake|placeholder|change.?me|redacted|replace|xxxx|\*\*|\.\.\.|…|[<>{}\[\]]"
+    r"|(?<![a-z0-9])(?:my|demo|foo|here|mock)(?![a-z0-9])"
 )
-# RFC 2606's domains, those that authors use as if they were among them, and mailboxes of a role and not a person.
+# With no provider's prefix to go by, a value must also not read as words or as a count.
+MADE_UP_SECRET = r"(?i)test|secret|pass|token|key|abc|xyz|123|(.)\1{3}|^(?-i:[A-Z]?[a-z_.:/ -]*|[A-Z_]*)\d{0,2}$|[($]"
+MIN_SECRET_LENGTH = 8  # Shorter ones in documentation were all examples.
+MIN_KEY_LENGTH = 110  # The shortest real private key, with its two markers.
+# One word at a firm's domain is a role's mailbox or an invented colleague; a full name or a mail provider is a person.
+PERSONAL_EMAIL = (
+    r"(?i)[a-z]+(?:[._-][a-z]+|\d\d).*@.*|.*@(?:gmail|outlook|hotmail|yahoo|icloud|proton\w*|qq|163|126|foxmail)\..*"
+)
 NO_PERSON = (
-    r"(?i).*@(?:.*\.)?(?:\w*(?:company|domain|corp|acme|org|site|app|host|server|client|email|startup|agency)\w*"
-    r"|\w|co|contoso|evil|attacker|target|university)\.\w+|.*\.(?:local|invalid|internal|localhost|edu)"
-    r"|(?:.*no-?reply.*|user\w*|admin|info|support|help|hello|contact|sales|security|team|dev|bot|actions?|name|you|me"
-    r"|e?mail|someone|privacy|legal|press|billing|john\W?\w*|jane\W?\w*|alice|bob|first\W?last|\w)@.*|.*gserviceaccount.*"
+    r"(?i).*@(?:.*\.)?(?:\w*(?:company|domain|test|email)\w*|\w|contoso)\.\w+|.*\.(?:local|invalid|internal|test)"
+    r"|(?:.*no.?reply.*|(?:user|name|first|admin|support|team|someone|john.doe|jane.doe)\W?\w*)@.*|.*gserviceaccount.*"
 )
 NO_HOME = (
-    r"(?i).*[/\\](?:\w*user\w*|you|me|name|\w|dev\w*|admin\w*|runner|ubuntu|node|app\w*|vscode|jovyan|claude|agent"
-    r"|sandbox|oai|deploy|ci|git|pi|kali|project|workspace|john\w*|jane\w*|alice|bob|someone|用户名?)"
+    r"(?i).*[/\\](?:\w*user\w*|you|me|name|\w|dev\w*|admin\w*|test\w*|runner|ubuntu|node|app\w*|vscode|jovyan|agent"
+    r"|claude|sandbox|deploy|ci|git|pi|project|workspace|john|jane|alice|bob|someone|用户名?)"
 )
-MIN_SECRET_LENGTH = 12  # Shorter ones in documentation were all examples.
 
 
-def is_sample(kind: str, value: str) -> bool:
+def is_sample(kind: str, value: str, by_context: bool) -> bool:
+    """`by_context` says that only a label or its place made the value suspect."""
     if kind == "private":
         return False
-    if kind == "secret" and value.startswith("-----BEGIN"):
-        return len(value) < 120
-    if re.search(MADE_UP, value[:200]):
+    if "PRIVATE KEY" in value:
+        return len(value) < MIN_KEY_LENGTH
+    value = value[:200]
+    if re.search(MADE_UP, value):
         return True
     if kind == "secret":
-        words = re.search(r"(?i)secret(?!_\w{24})|passw|token|[-_]key|^\D*\d{0,4}\W?$", value[:200])
-        return len(value) < MIN_SECRET_LENGTH or words is not None
-    if kind in ("email", "home"):
-        return re.fullmatch(NO_PERSON if kind == "email" else NO_HOME, value[:200]) is not None
+        return by_context and (len(value) < MIN_SECRET_LENGTH or re.search(MADE_UP_SECRET, value) is not None)
+    if kind == "email":
+        return not re.fullmatch(PERSONAL_EMAIL, value) or re.fullmatch(NO_PERSON, value) is not None
+    if kind == "home":
+        return re.fullmatch(NO_HOME, value) is not None
     digits = re.sub(r"\D", "", value)
     return len(set(digits)) <= 4 or re.search(r"555|1234|0000|8888|^1?8(?:00|88|77|66)", digits) is not None

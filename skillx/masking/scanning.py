@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 import re2
 
 ENGINE_BYTES = 256 << 20  # A ceiling, not an allocation: enough for a pattern that lists 100,000 names.
+SHORT_BYTES = 200  # Keys, paths and commands this short come again and again.
 
 
 class Found(NamedTuple):
@@ -30,6 +31,8 @@ class Rule(NamedTuple):
     pattern: str
     check: Callable[[bytes, int, int], object] | None = None
     """Given the text and the span: whether it really is."""
+    hint: str = ""
+    """A short pattern that every match contains. Long counted repeats would multiply the states of the one pass."""
     echoes: bool = False
     certain: bool = True
     """False if a match is reason enough to mask, but not to tell a person that a file leaks."""
@@ -54,14 +57,15 @@ def scanner(rules: Sequence[Rule]) -> Callable[[bytes], list[Found]]:
     """A function that applies all the rules. What it finds may overlap."""
     together = re2.Set.SearchSet(_options())
     for rule in rules:
-        together.Add(encode(rule.pattern))
+        together.Add(encode(rule.hint or rule.pattern))
     together.Compile()
 
     def scan(data: bytes) -> list[Found]:
         matching = together.Match(data)
         return [found for number in sorted(matching) for found in apply(rules[number], data)] if matching else []
 
-    return scan
+    remembered = lru_cache(maxsize=4096)(scan)
+    return lambda data: remembered(data) if len(data) <= SHORT_BYTES else scan(data)
 
 
 def apply(rule: Rule, data: bytes) -> Iterator[Found]:
