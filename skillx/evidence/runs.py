@@ -1,7 +1,9 @@
 """The ledger's events about runs."""
 
+from msgspec.structs import replace
+
 from skillx.evidence.event import Event
-from skillx.traces.model import Outcome
+from skillx.traces.model import Outcome, Run
 
 
 class Ingested(Event, frozen=True, kw_only=True, tag="run"):
@@ -16,11 +18,37 @@ class Ingested(Event, frozen=True, kw_only=True, tag="run"):
     environment: str = ""
     outcome: Outcome = "unknown"
     verified: bool = False
+    ruled: bool = False
+    """Whether a person or their check gave the verdict. What the trace says does not undo that."""
     calls: int = 0
     failed_calls: int = 0
     retries: int = 0
     tokens: int | None = None
     seconds: float | None = None
+
+    @classmethod
+    def of(cls, run: Run, *, ruled: bool = False) -> "Ingested":
+        calls = run.calls
+        return cls(
+            run=run.id,
+            conversation=run.conversation,
+            size=run.size,
+            day=run.time[:10],
+            project=run.project,
+            environment=run.environment,
+            outcome=run.outcome,
+            verified=run.verified,
+            ruled=ruled,
+            calls=len(calls),
+            failed_calls=sum(call.status == "failed" for call in calls),
+            retries=sum(call.retries for call in calls),
+            tokens=run.tokens,
+            seconds=run.seconds,
+        )
+
+    def onto(self, run: Run) -> Run:
+        """A stored run with this verdict, which a teammate or another branch may have given."""
+        return replace(run, outcome=self.outcome, verified_by=(run.verified_by or "ledger") if self.verified else "")
 
     @property
     def key(self) -> tuple[str, ...]:

@@ -4,6 +4,8 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
+TITLE_TOOLS = 5
+
 Outcome = Literal["success", "failure", "unknown"]
 # `declined` is a call that a person or a sandbox refused, and `unanswered` one with no result. Neither teaches.
 CallStatus = Literal["ok", "failed", "declined", "unanswered"]
@@ -55,6 +57,17 @@ class Run(Struct, frozen=True, kw_only=True, omit_defaults=True):
     @property
     def calls(self) -> list[Call]:
         return [event for event in self.events if isinstance(event, Call)]
+
+    @property
+    def title(self) -> str:
+        """The request, or with none the tools that were called."""
+        return self.task or ", ".join(list(dict.fromkeys(call.tool for call in self.calls))[:TITLE_TOOLS])
+
+    @property
+    def size(self) -> int:
+        """Grows with each turn, call and result, so that of two copies of a run the later is the larger."""
+        weights = {"agent": 1, "user": 2, "unanswered": 2}
+        return sum(weights.get(event.status if isinstance(event, Call) else event.role, 3) for event in self.events)
 
     @property
     def verified(self) -> bool:

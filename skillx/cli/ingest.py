@@ -1,0 +1,145 @@
+"""Commands that take runs in, and erase them."""
+
+import sys
+import time
+from collections import Counter
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+
+from skillx.cli.options import DryRunOption, JsonOption, LibraryOption
+from skillx.cli.output import counted, notice, say, say_json, table
+from skillx.errors import UsageError
+
+if TYPE_CHECKING:
+    from skillx.lifecycle.ingest import Report, RunReport
+
+QUIET_SECONDS = 0.5  # Shorter work shows no progress bar.
+LISTED_RUNS = 10
+TITLE_CHARS = 60
+NAMED_PROJECTS = 5
+
+
+def ingest_command(
+    paths: Annotated[list[str], typer.Argument(metavar="PATH...", help="Traces, folders of them, or - for a pipe.")],
+    outcome: Annotated[Literal["success", "failure"] | None, typer.Option(help="Your verdict on these runs.")] = None,
+    check: Annotated[
+        str, typer.Option(metavar="COMMAND", help="Run this; its exit status is the verdict on the last request.")
+    ] = "",
+    task: Annotated[str, typer.Option(metavar="TEXT", help="The request, for a lone run or those with none.")] = "",
+    env: Annotated[str, typer.Option(metavar="NAME", help="Where they ran, such as staging.")] = "",
+    project: Annotated[
+        str, typer.Option(metavar="NAME", help="Whose runs to take from a folder. Default: this repository's.")
+    ] = "",
+    all_projects: Annotated[bool, typer.Option("--all-projects", help="Take every project's runs.")] = False,
+    list_all: Annotated[bool, typer.Option("--list", help="List every run, however many.")] = False,
+    library: LibraryOption = None,
+    dry_run: DryRunOption = False,
+    as_json: JsonOption = False,
+) -> None:
+    """Read agents' traces, in any known format, and learn from their runs."""
+    from skillx.cards.library import Library
+    from skillx.lifecycle.ingest import Options, ingest
+
+    if outcome and check:
+        raise UsageError("Give --outcome or --check, not both.")
+    if project and all_projects:
+        raise UsageError("Give --project or --all-projects, not both.")
+    if "" in paths:
+        raise UsageError("A PATH is empty. For the current folder, give a dot.")
+    found = Library.find(library)
+    options = Options(
+        outcome=outcome, check=check, task=task, env=env, project=project, all_projects=all_projects, dry_run=dry_run
+    )
+    with _progress() as progress:
+        report = ingest(found, [Path(path).expanduser() for path in paths], options, progress)
+    _tell_of_files(report)
+    if as_json:
+        say_json(report)
+    elif report.runs:
+        _print_runs(report.runs, list_all=list_all, dry_run=dry_run)
+        if report.cards:
+            from skillx.cli.distill import print_reports
+
+            print_reports(found, report.cards, dry_run=dry_run)
+        else:
+            say("No card changed. See the cards with: skillx list")
+    elif not (report.refused or report.left_out):
+        say("No runs to take: no request there has been answered yet, or its run was forgotten.")
+    if report.refused:
+        raise typer.Exit(1)
+
+
+def forget_command(
+    runs: Annotated[list[str], typer.Argument(metavar="RUN...", help="A run's id, or the start of it.")],
+    library: LibraryOption = None,
+    dry_run: DryRunOption = False,
+    as_json: JsonOption = False,
+) -> None:
+    """Erase a run, and the cards and lines that only it supported."""
+    from skillx.cards.library import Library
+    from skillx.lifecycle.forgetting import forget
+
+    erased = forget(Library.find(library), runs, dry_run=dry_run)
+    if as_json:
+        say_json(erased)
+        return
+    say(f"{'Would forget' if dry_run else 'Forgot'} {counted(len(erased.runs), 'run')}: {' '.join(erased.runs)}")
+    for card in erased.cards:
+        say(f"{card.name}: {card.change}")
+    if not dry_run:
+        say("The trace itself and git's history are untouched. Review the change with: git diff")
+
+
+def _tell_of_files(report: "Report") -> None:
+    for remark in report.refused:
+        notice(f"{remark.path}: {remark.reason}.")
+    for remark in report.notices:
+        notice(f"{remark.path}: {remark.reason}. The lines before it were read.")
+    if others := report.left_out:
+        names = ", ".join(list(others)[:NAMED_PROJECTS]) + (" and more" if len(others) > NAMED_PROJECTS else "")
+        runs = counted(sum(others.values()), "run")
+        notice(f"Left out {runs} of other projects ({names}). Take them with --project NAME or --all-projects.")
+
+
+def _print_runs(runs: "list[RunReport]", *, list_all: bool, dry_run: bool) -> None:
+    if list_all or len(runs) <= LISTED_RUNS:
+        table(("run", "calls", "failed", "outcome", "request"), map(_row, runs))
+    states = Counter("new" if run.new else "updated" if run.updated else "already ingested" for run in runs)
+    verdicts = Counter(run.outcome for run in runs if run.verified)
+    told = ", ".join(f"{count:,} {state}" for state, count in states.items())
+    formats = ", ".join(sorted({run.format for run in runs}))
+    say(f"Read {counted(len(runs), 'run')} ({formats}): {told}.{' Nothing was saved.' if dry_run else ''}")
+    if verdicts:
+        say(f"Verified: {verdicts['success']:,} succeeded, {verdicts['failure']:,} failed.")
+    else:
+        say("None is verified. If you know how they ended, add --outcome or --check COMMAND.")
+
+
+def _row(run: "RunReport") -> tuple[object, ...]:
+    outcome = run.outcome if run.verified or run.outcome == "unknown" else f"claimed {run.outcome}"
+    title = " ".join(run.task.split())
+    return run.id[:8], run.tool_calls, run.failed_calls, outcome, title[:TITLE_CHARS] + "…" * (len(title) > TITLE_CHARS)
+
+
+@contextmanager
+def _progress() -> Iterator[Callable[[int, int], None]]:
+    """A bar on standard error, which appears once the work has proved long."""
+    start, bars = time.monotonic(), []
+
+    def advance(done: int, total: int) -> None:
+        if not bars and sys.stderr.isatty() and time.monotonic() - start > QUIET_SECONDS:
+            from rich.console import Console
+            from rich.progress import Progress
+
+            bars.append(stack.enter_context(Progress(console=Console(stderr=True), transient=True)))
+            bars[0].add_task("")
+        for bar in bars:
+            reading = done < total
+            bar.update(bar.task_ids[0], completed=done, total=total, description="Reading" if reading else "Learning")
+
+    with ExitStack() as stack:
+        yield advance

@@ -1,0 +1,60 @@
+"""Erases runs: their text, their evidence, and what only they supported."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+from msgspec import Struct
+
+from skillx.cards.library import Library
+from skillx.cards.writer import Change
+from skillx.errors import UsageError
+from skillx.evidence.folder import FOLDER, PACKED, files_in
+from skillx.evidence.ledger import Ledger, as_files, read_file, recording
+from skillx.evidence.runs import Forgotten, Ingested
+from skillx.keys import key_of
+from skillx.lifecycle.learning import CardReport, unlearn
+from skillx.traces.store import Store
+
+MIN_PREFIX = 4  # As in git.
+
+
+class Erased(Struct, frozen=True):
+    runs: list[str]
+    cards: list[CardReport]
+
+
+def forget(library: Library, runs: Iterable[str], *, dry_run: bool = False) -> Erased:
+    """Erase the runs with these ids, or starts of ids. Ingesting their traces again does not bring them back."""
+    store = Store(library.state)
+    with recording(library, dry_run=dry_run) as (change, ledger):
+        known = {event.run for event in [*ledger.of(Ingested), *ledger.of(Forgotten)]} | store.ids()
+        ids = sorted({_resolve(run, known, ledger) for run in runs})
+        cards = unlearn(change, ledger, ids, dry_run=dry_run)
+        for run in ids:
+            ledger.record(Forgotten(run=run))
+        _strike(change, set(ids))
+    if not dry_run:
+        store.delete(ids)
+    return Erased(ids, cards)
+
+
+def _resolve(given: str, known: set[str], ledger: Ledger) -> str:
+    found = sorted(run for run in known if run == given or (len(given) >= MIN_PREFIX and run.startswith(given.lower())))
+    # A trace's own id names its conversation, which is often one run.
+    found = found or [event.run for event in ledger.of(Ingested) if event.conversation == key_of(given)]
+    if len(found) > 1:
+        raise UsageError(f"{given!r} fits {len(found)} runs. Name those to forget: {' '.join(found[:20])}")
+    if not found:
+        raise UsageError(f"No run has the id {given!r}. See a trace's ids with: skillx ingest --dry-run --list PATH")
+    return found[0]
+
+
+def _strike(change: Change, ids: set[str]) -> None:
+    """Write each ledger file that tells of these runs again without them, under its new name."""
+    for path in map(Path, files_in(change.library.file(FOLDER))):
+        events = read_file(path)
+        kept = [event for event in events if isinstance(event, Forgotten) or getattr(event, "run", "") not in ids]
+        if len(kept) < len(events):
+            change.put(f"{FOLDER}/{path.name}", None)
+            for name, content in as_files(kept, packed=path.name.endswith(PACKED)):
+                change.put(f"{FOLDER}/{name}", content)

@@ -1,0 +1,161 @@
+"""Ingests traces: each run is masked, stored and recorded once, and then credited to cards and learned from."""
+
+import subprocess
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from skillx.cards.library import Library
+from skillx.cards.writer import Change
+from skillx.errors import UsageError
+from skillx.evidence.ledger import Ledger, recording
+from skillx.evidence.runs import Forgotten, Ingested
+from skillx.git import project_at, project_name
+from skillx.lifecycle.gathering import Copy, Gathering, Remark
+from skillx.traces.model import Outcome, Run
+from skillx.traces.sources import sources_of
+from skillx.traces.store import Heading
+
+if TYPE_CHECKING:
+    from skillx.lifecycle.learning import CardReport
+
+NOT_RUN = (126, 127, 9009)  # What a POSIX shell and cmd.exe return for a command that they cannot start.
+
+
+class Options(Struct, frozen=True, kw_only=True):
+    outcome: Outcome | None = None
+    """A person's verdict on every run read."""
+    check: str = ""
+    """A command whose exit status is the verdict on each conversation's last run."""
+    task: str = ""
+    """The request, for a lone run and for runs that have none."""
+    env: str = ""
+    project: str = ""
+    """Whose runs to take from a folder of several projects'. By default, the current repository's."""
+    all_projects: bool = False
+    dry_run: bool = False
+    quietly: bool = False
+    """Touch the working tree only if a card has earned going live."""
+
+
+class RunReport(Struct, frozen=True):
+    id: str
+    format: str
+    task: str
+    tool_calls: int
+    failed_calls: int
+    outcome: Outcome
+    verified: bool
+    new: bool
+    updated: bool
+    """Whether a longer copy or a later verdict superseded what the ledger had."""
+    project: str
+
+
+class Report(Struct, frozen=True):
+    runs: list[RunReport]
+    cards: "list[CardReport]"
+    refused: list[Remark]
+    notices: list[Remark]
+    left_out: dict[str, int]
+    """The number of runs of each other project."""
+
+
+def ingest(
+    library: Library,
+    paths: Iterable[Path],
+    options: Options = Options(),  # noqa: B008
+    progress: Callable[[int, int], object] = lambda done, total: None,
+) -> Report:
+    """Ingest files and folders, and `-` for standard input. `progress` hears of the bytes read and to read."""
+    project = project_name(options.project) or project_at(Path.cwd())
+    afresh = bool(options.outcome or options.check or options.task or options.env)
+    gathering = Gathering(library, project=None if options.all_projects else project, afresh=afresh)
+    gathering.read(sources_of(paths), progress)
+    return _record(gathering, options)
+
+
+def ingest_runs(library: Library, runs: Iterable[Run], *, dry_run: bool = False, quietly: bool = False) -> Report:
+    """Ingest runs that are in memory and not yet masked."""
+    gathering = Gathering(library)
+    gathering.take(runs)
+    return _record(gathering, Options(dry_run=dry_run, quietly=quietly))
+
+
+def _record(gathering: Gathering, options: Options) -> Report:
+    copies, store = gathering.copies(), gathering.store
+    ruled = _overrule(gathering, copies, options) if gathering.afresh else set()
+    reports, news, cards = [], [], []
+    with recording(gathering.library, dry_run=options.dry_run, quietly=options.quietly) as (change, ledger):
+        headings, unstored = store.headings(copy.sighting.run for copy in copies), []
+        for copy in copies:
+            key, run = copy.sighting.run, copy.run
+            old, heading = ledger.get(Ingested, key), headings.get(key)
+            if ledger.get(Forgotten, key) or not (event := _event(copy, old, options, ruled=key in ruled)):
+                continue  # Another command has changed the ledger since the files were read.
+            renamed = bool(options.task and run and heading and run.size == heading.size and run.title != heading.title)
+            changed = ledger.record(event) or renamed
+            if run and (changed or not heading):
+                unstored.append(run := event.onto(run))
+                news += [run] if changed else []
+                heading = Heading.of(run)
+            if heading:
+                reports.append(_report(event, heading, new=old is None, updated=changed and old is not None))
+        if (unstored or gathering.notes) and not options.dry_run:
+            store.put(unstored, gathering.notes)
+        if news:
+            cards = _learn(change, ledger, news, options)
+    return Report(reports, cards, gathering.refused, gathering.notices, dict(gathering.left_out().most_common()))
+
+
+def _overrule(gathering: Gathering, copies: Sequence[Copy], options: Options) -> set[str]:
+    """Apply the options to the runs, and return the ids of those that got a verdict."""
+    verdict = _checked(options.check) if options.check and copies else options.outcome
+    in_order = sorted((copy.run for copy in copies if copy.run), key=lambda run: run.time)
+    # A check sees the work as it is now, which says nothing of a conversation's earlier requests.
+    judged = {run.conversation: run for run in in_order}.values() if options.check else in_order
+    ruled = {run.id for run in judged} if verdict else set()
+    task, env = gathering.masker.value([options.task, options.env])
+    for copy in copies:
+        if run := copy.run:
+            named = task if task and (len(copies) == 1 or not run.task) else run.task
+            run = replace(run, task=named, environment=env or run.environment)
+            by = "--check" if options.check else "--outcome"
+            copy.run = replace(run, outcome=verdict, verified_by=by) if run.id in ruled else run
+    return ruled
+
+
+def _checked(command: str) -> Outcome:
+    """Run the user's own command. What it prints goes to standard error, since standard output is for the result."""
+    code = subprocess.run(command, shell=True, stdin=subprocess.DEVNULL, stdout=2, check=False).returncode
+    if code in NOT_RUN or code < 0:
+        raise UsageError(f"--check could not be run to its end (exit status {code}). Nothing was ingested.")
+    return "failure" if code else "success"
+
+
+def _event(copy: Copy, old: Ingested | None, options: Options, *, ruled: bool) -> Ingested | None:
+    """What the ledger should say of a run. Of the same copy read again, only what is newly given changes."""
+    if (run := copy.run) is None:
+        return old
+    if old is None or run.size > old.size:
+        event = Ingested.of(run, ruled=ruled)
+        return replace(event, environment=event.environment or old.environment) if old else event
+    if ruled or copy.sighting.supersedes(old):
+        old = replace(old, outcome=run.outcome, verified=run.verified, ruled=ruled)
+    return replace(old, environment=run.environment) if options.env else old
+
+
+def _learn(change: Change, ledger: Ledger, runs: list[Run], options: Options) -> "list[CardReport]":
+    from skillx.lifecycle.credit import credit
+    from skillx.lifecycle.learning import learn
+
+    credit(change, ledger, runs, dry_run=options.dry_run)
+    return learn(change, ledger, runs, quietly=options.quietly, dry_run=options.dry_run)
+
+
+def _report(event: Ingested, heading: Heading, *, new: bool, updated: bool) -> RunReport:
+    counts, verdict = (event.calls, event.failed_calls), (event.outcome, event.verified)
+    return RunReport(event.run, heading.format, heading.title, *counts, *verdict, new, updated, event.project)

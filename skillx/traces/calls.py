@@ -1,0 +1,31 @@
+"""A tool's name and arguments, in any spelling, as a call."""
+
+import re
+import shlex
+from typing import Any
+
+from skillx.traces.model import Call
+from skillx.traces.values import decoded, first
+
+SHELL_TOOL = re.compile(
+    r"(?i)(?:^|[_.:-])(?:bash|shell|sh|zsh|powershell|pwsh|terminal|exec)(?:$|[_-])|^(?:run|execute)_?(?:command|cmd)$"
+)
+COMMAND_KEYS = ("command", "cmd", "commands", "keystrokes", "input")
+
+
+def call_of(tool: str, arguments: Any) -> Call:
+    """A call that has no result yet. The arguments may be an object, its JSON or free text."""
+    arguments = decoded(arguments)
+    if not isinstance(arguments, dict):
+        arguments = {} if arguments is None or arguments == "" else {"input": arguments}
+    command = _command_line(first(arguments, *COMMAND_KEYS), "commands" in arguments) if SHELL_TOOL.search(tool) else ""
+    return Call(tool or "unnamed", arguments, status="unanswered", command=command)
+
+
+def _command_line(given: Any, several: bool) -> str:
+    if not isinstance(given, list):
+        return given.strip() if isinstance(given, str) else ""
+    words = [str(word) for word in given]
+    if several:
+        return "\n".join(words)
+    return words[-1] if len(words) > 2 and words[-2] in ("-c", "-lc", "-Command") else shlex.join(words)

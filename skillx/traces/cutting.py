@@ -1,0 +1,108 @@
+"""Cuts a transcript into runs, one for each real request, and gives each its identity."""
+
+from collections.abc import Iterator
+
+import msgspec
+
+from skillx.keys import key_of
+from skillx.traces.injected import cards_loaded, is_own
+from skillx.traces.model import Call, Run, Turn
+from skillx.traces.projects import project_of
+from skillx.traces.transcript import Step, Transcript
+from skillx.traces.turns import continues, gist
+from skillx.traces.values import moment
+
+RANDOM_ID_CHARS = 20  # A provider's call ids are longer than this, and counters such as `call_3` shorter.
+
+
+def runs_of(transcript: Transcript) -> Iterator[Run]:
+    """The runs as the trace has them: not yet judged, clipped or masked."""
+    project, nameless = project_of(transcript), ""
+    parts = [transcript.steps] if transcript.whole else list(_parts(transcript))
+    for number, steps in enumerate(parts):
+        events = _events(steps)
+        task = transcript.task or _task(events)
+        if not any(isinstance(e, Call) or (task and (e.role == "agent" or transcript.whole)) for e in events):
+            continue  # Nothing was done about it, or not yet.
+        key = _key(transcript, steps, number, nameless)
+        nameless = nameless or key
+        start, end = moment(steps[0].time), moment(steps[-1].end or steps[-1].time)
+        skills = [name for step in steps for name in step.skills]
+        skills += [name for step in steps if isinstance(step.event, Call) for name in cards_loaded(step.event)]
+        yield Run(
+            id=key,
+            conversation=key_of(steps[0].conversation) if steps[0].conversation else nameless,
+            format=transcript.format,
+            task=task,
+            events=events,
+            outcome=transcript.outcome,
+            verified_by=transcript.verified_by,
+            project=project,
+            environment=transcript.environment,
+            time=start.isoformat(timespec="seconds").replace("+00:00", "Z") if start else "",
+            seconds=transcript.seconds
+            or (round((end - start).total_seconds(), 3) if start and end and end > start else None),
+            tokens=(transcript.tokens if len(parts) == 1 else None) or sum(step.tokens for step in steps) or None,
+            skills_used=tuple(dict.fromkeys(skills)),
+        )
+
+
+def _parts(transcript: Transcript) -> Iterator[list[Step]]:
+    """Each cut depends only on what came before it, so a transcript that grows keeps its earlier runs."""
+    steps: list[Step] = []
+    answered = False
+    for step in transcript.steps:
+        event = step.event
+        if isinstance(event, Call) or event.role == "agent":
+            answered = True
+        elif answered and not step.corrects:
+            last = steps[-1].event
+            reply = last.text if isinstance(last, Turn) and last.role == "agent" else ""
+            if not continues(event.text, reply, cut_in=step.cut_in or not reply, dialogue=transcript.dialogue):
+                yield steps
+                steps, answered = [], False
+        steps.append(step)
+    yield steps
+
+
+def _events(steps: list[Step]) -> tuple[Call | Turn, ...]:
+    """The calls, the user's turns, and of the agent's words only those that the user was left with."""
+    events: list[Call | Turn] = []
+    for step in steps:
+        if isinstance(step.event, Call) and is_own(step.event):
+            continue
+        last = events[-1] if events else None
+        if isinstance(last, Turn) and last.role == "agent" and getattr(step.event, "role", "") != "user":
+            events.pop()
+        events.append(step.event)
+    return tuple(events)
+
+
+def _task(events: tuple[Call | Turn, ...]) -> str:
+    """The first turn that says something. Of several sent before any answer, the fullest."""
+    opening: list[str] = []
+    for event in events:
+        if isinstance(event, Turn) and event.role == "user":
+            opening.append(event.text)
+        elif any(map(gist, opening)) or isinstance(event, Call):
+            break
+    return max(opening, key=len, default="")
+
+
+def _key(transcript: Transcript, steps: list[Step], number: int, earlier: str) -> str:
+    head = steps[0]
+    opening = head.event.text if isinstance(head.event, Turn) else _bytes([head.event.tool, head.event.arguments])
+    if head.mark:  # A resumed transcript repeats these under a new conversation's id.
+        return key_of(head.mark, opening)
+    if head.conversation:
+        return key_of(head.conversation, str(number), transcript.task, opening)
+    if not transcript.whole:  # A log that may yet grow is known by its start, where that is unique.
+        unique = (at for at, step in enumerate(steps) if len(step.call_id) >= RANDOM_ID_CHARS)
+        if (at := next(unique, None)) is not None:
+            return key_of(steps[at].call_id, _bytes([step.event for step in steps[:at]]))
+    about = [earlier, transcript.task, transcript.project, transcript.environment, transcript.tokens, head.time]
+    return key_of(_bytes([about, [step.event for step in steps]]))
+
+
+def _bytes(value: object) -> bytes:
+    return msgspec.json.encode(value, order="deterministic")

@@ -1,0 +1,129 @@
+"""From the bytes of a trace to its JSON records, however the file was saved."""
+
+import gzip
+import io
+import json
+import re
+import zlib
+from collections.abc import Iterator
+from typing import Any
+
+from skillx.errors import SkillXError
+from skillx.traces.values import cleaned, loads
+
+# A line with screenshots has a few million characters, and a benchmark's results in one document some tens.
+MAX_RECORD_CHARS = 128_000_000
+MAX_DAMAGED_LINES = 100  # Past this it is some other kind of file.
+TOO_LARGE = f"a record is larger than the limit of {MAX_RECORD_CHARS:,} characters. Save it as JSON Lines"
+TOO_DEEP = "nested deeper than the limit of about 1,000 levels"
+NOT_UTF8 = "is not UTF-8 or UTF-16 text. Save it as UTF-8"
+SPACE = re.compile(r"[\s\ufeff]*")
+
+
+class TraceError(SkillXError):
+    """Why a trace cannot be read. Whoever reports it adds the file's name."""
+
+
+class Records:
+    """The values in a JSON or JSON Lines stream. Lines that could not be read are noted, and hide no others."""
+
+    def __init__(self, stream: io.BufferedReader) -> None:
+        self._stream = stream
+        self.damage: list[str] = []
+        self.unfinished = ""
+        """Set if the last line is still being written."""
+
+    def __iter__(self) -> Iterator[Any]:
+        try:
+            yield from self._values(self._text())
+        except EOFError as error:
+            raise TraceError("the gzip stream is cut off") from error
+        except (gzip.BadGzipFile, zlib.error) as error:
+            raise TraceError(f"the gzip stream is damaged ({error})") from error
+
+    def _text(self) -> io.TextIOWrapper:
+        stream: Any = gzip.GzipFile(fileobj=self._stream) if self._stream.peek(2)[:2] == b"\x1f\x8b" else self._stream
+        head = stream.peek(16)[:16]
+        if head == b"SQLite format 3\0":
+            raise TraceError("a SQLite database. Export it first, with `opencode export` or `hermes sessions export`")
+        encoding = json.detect_encoding(head)
+        # Bad bytes are kept apart from good text, so that a line cut inside a character is told from a legacy encoding.
+        return io.TextIOWrapper(stream, encoding, "surrogateescape" if "8" in encoding else "replace")
+
+    def _values(self, text: io.TextIOWrapper) -> Iterator[Any]:
+        lines = _lines(text)
+        number, line = next(lines, (0, ""))
+        if not line:
+            raise TraceError("the file is empty")
+        try:
+            yield from _line(line)
+        except ValueError as error:
+            following = text.readline(MAX_RECORD_CHARS)
+            if line.strip() in ("[", "{") or not _is_record(following):
+                start = "\n" * (number - 1) + line + following
+                yield from _document(start, text)
+                return
+            self.damage.append(_cause(number, error))
+            yield loads(following)
+            lines = _lines(text, number + 2)
+        for number, line in lines:
+            try:
+                yield from _line(line)
+            except ValueError as error:
+                if line.endswith("\n") or not line.lstrip().startswith(("{", "[")):
+                    self.damage.append(_cause(number, error))
+                else:
+                    self.unfinished = f"line {number} is cut off, or still being written"
+            if len(self.damage) > MAX_DAMAGED_LINES:
+                raise TraceError(f"{self.damage[0]}, nor are more than {MAX_DAMAGED_LINES} others")
+
+
+def _lines(text: io.TextIOWrapper, start: int = 1) -> Iterator[tuple[int, str]]:
+    for number, line in enumerate(iter(lambda: text.readline(MAX_RECORD_CHARS), ""), start):
+        if len(line) == MAX_RECORD_CHARS:
+            raise TraceError(TOO_LARGE)
+        if not line.isspace():
+            yield number, line
+
+
+def _line(line: str) -> list[Any]:
+    try:
+        return [loads(line)]
+    except json.JSONDecodeError:
+        return list(_one_after_another(line))  # Two writers can leave two records on a line.
+
+
+def _document(start: str, rest: io.TextIOWrapper) -> Iterator[Any]:
+    if start[_skip_space(start, 0) :][:1] not in ("{", "["):
+        raise TraceError("not JSON or JSON Lines")
+    text = start + rest.read(MAX_RECORD_CHARS)
+    if len(text) > MAX_RECORD_CHARS:
+        raise TraceError(TOO_LARGE)
+    try:
+        yield from _line(text)
+    except ValueError as error:
+        raise TraceError(_cause(getattr(error, "lineno", 1), error)) from error
+
+
+def _one_after_another(text: str) -> Iterator[Any]:
+    at, decoder = _skip_space(text, 0), json.JSONDecoder()
+    while at < len(text):
+        value, end = decoder.raw_decode(text, at)
+        yield cleaned(value)
+        at = _skip_space(text, end)
+
+
+def _skip_space(text: str, at: int) -> int:
+    found = SPACE.match(text, at)
+    return found.end() if found else at
+
+
+def _is_record(line: str) -> bool:
+    try:
+        return line.startswith("{") and bool(loads(line))
+    except ValueError:
+        return False
+
+
+def _cause(number: int, error: ValueError) -> str:
+    return f"the file {NOT_UTF8}" if isinstance(error, UnicodeError) else f"line {number} is not JSON (cut off?)"

@@ -1,0 +1,175 @@
+"""Whether a call failed, going by its flag, its exit code and its text; and which line names the error."""
+
+import re
+
+from msgspec.structs import replace
+
+from skillx.distill.actions import actions_in
+from skillx.shell import Command, parse
+from skillx.traces.model import Call, CallStatus
+from skillx.traces.results import unwrapped
+from skillx.traces.values import decoded, first, integer, text_of, word
+
+HEAD_CHARS = 400  # A refusal, or a tool's own error, opens the result.
+SCAN_CHARS = 20_000  # A program's errors are at one end of its output.
+LINE_CHARS = 1_000
+INTERRUPTED, BROKEN_PIPE = 130, 141
+
+DECLINED = re.compile(
+    r"(?i)user (?:doesn't|does not) want to|(?:rejected|denied|declined|cancell?ed|aborted|interrupted) by (?:the )?user"
+    r"|user (?:has )?(?:rejected|denied|declined|cancell?ed|dismissed)|\[Request interrupted|\[Operation Cancelled"
+    r"|requested permissions? to|requires? (?:explicit )?approval|was blocked\. For security|Sibling tool call errored"
+    r"|Permission (?:to use|for this) .*denied|denied by (?:policy|.*hook)|hook (?:denied|blocked)|^Answer questions\?"
+    r"|PreToolUse:\S+ hook|rule which prevents you|^(?:tool execution |command |operation )?(?:was )?aborted\W*$"
+    r"|Cancelled: parallel tool call|failed in sandbox|用户(?:拒绝|取消)"
+)
+# How a tool that has no flag says that it failed.
+ERROR_RESULT = re.compile(
+    r"(?:\w+ ){0,2}(?i:error|exception)(?: \d+)?:|(?:ERROR|Error)\b(?! (?:log|rate|count|code|message|handling))"
+    r"|[\w.]+(?:Error|Exception)[:(]|Traceback \(most recent|(?:Failed|Unable) to |An error occurred|\[(?i:error)\]"
+    r"|(?:HTTP(?:/[\d.]+)? )[45]\d\d\b|[45]\d\d (?:Bad|Unauth|Forbid|Not |Too Many|Internal|Service|Conflict)"
+    r"|apply_patch verification failed|Your proposed edit has introduced|\w{0,4}(?:错误|失败|异常)[:：]"
+)
+FILE_TOOL = re.compile(r"(?i)read|view|open|cat\b|grep|glob|logs?\b")
+NO_FILE = re.compile(r"(?i)not found|no such|not exist|permission denied|is a directory|invalid|不存在")
+# Lines that a program prints only when it fails, the most telling first.
+ERROR_LINES = [
+    re.compile(rf"\n[ \t]{{0,40}}(?:\[[\w:.-]{{1,40}}\] )?((?:{pattern}).*)")
+    for pattern in (
+        r"(?:E   +)?[\w.]{0,80}(?:Error|Exception)(?: \[\w+\])?: |panic: |fatal(?: error)?: |(?:error|Error)(?:\[\w+\])?: "
+        r"|[\w./\\-]{1,200}(?::\d+){1,2}: (?:fatal )?error\b|[\w./\\-]{1,200}\(\d+,\d+\): error |\S{1,200}\.go:\d+:\d+: "
+        r"|[\w./()-]{1,80}:.{0,300}(?:command not found|[Nn]o such file or directory|Permission denied|\(HTTP [45]\d\d\))"
+        r"|\S{1,200}: No module named |curl: \(\d+\)|CONFLICT \(|thread '.{1,200} panicked|(?:ba|z)?sh: .{0,200}not found"
+        r"|.{1,80} is not recognized as |(?:错误|致命错误)[:：]",
+        r"--- FAIL: |FAIL(?:ED)?[: \t]|ERROR[: ]|npm (?:ERR!|error) |make(?:\[\d+\])?: \*\*\* |Traceback \(most recent"
+        r"|Segmentation fault|BUILD FAIL|(?:=+ |Tests: +|test result: FAILED.{0,40})?[1-9]\d* (?:failed|failing)\b",
+    )
+]
+ERROR_WORD = re.compile(
+    r"(?i)error|fail|denied|invalid|cannot|can't|not found|unknown|unable|refused|timed out|错误|失败"
+)
+# Programs whose exit status 1 is an answer: no match, a difference, no such program.
+ANSWERS_BY_STATUS = re.compile(
+    r"[ef]?grep|rg|ag|git (?:grep|diff|check-ignore|merge-base|config)|diff|cmp|test|\[\[?|which|command|type|pgrep|lsof"
+)
+
+
+def judged(call: Call) -> Call:
+    """A call with its result taken out of the agent's envelope, and with the status that the result shows."""
+    if call.status in ("unanswered", "declined"):
+        return call
+    call = unwrapped(call)
+    return replace(call, status=_status(call))
+
+
+def shows_failure(text: str) -> bool:
+    """Whether a program's output has a line that only a failure prints."""
+    ends = _ends(text)
+    return any(pattern.search(ends) for pattern in ERROR_LINES)
+
+
+def error_line(text: str) -> str:
+    """The line of a failed call's text that best names the error."""
+    ends = _ends(text)
+    # The exception that ended a Python program stands under its last traceback.
+    for start in (ends.rfind("\nTraceback (most recent"), 0):
+        if start >= 0 and (found := ERROR_LINES[0].search(ends, start)):
+            return found[1].strip()[:LINE_CHARS]
+    if found := ERROR_LINES[1].search(ends):
+        return found[1].strip()[:LINE_CHARS]
+    lines = [line.strip()[:LINE_CHARS] for line in ends.split("\n") if line.strip()]
+    return next((line for line in lines if ERROR_WORD.search(line)), lines[-1] if lines else "")
+
+
+def status_is_hidden(command: Command, commands: tuple[Command, ...]) -> bool:
+    """Whether the line can exit with 0 although this command of it failed."""
+    outer = [other for other in commands if not other.nested]
+    at = next((at for at, other in enumerate(outer) if other is command), None)
+    if at is None or outer[-1].then == "&":
+        return True
+    settings = " ".join(other.text for other in outer[:at] if other.signature == "set")
+    harmless = {"&&", "|" if "pipefail" in settings else "", ";" if re.search(r" -\w*e", settings) else ""}
+    return any(other.then not in harmless for other in outer[at:-1])
+
+
+def _status(call: Call) -> CallStatus:
+    head = (call.error or call.output)[:HEAD_CHARS].lstrip()
+    flagged = call.status == "failed" or bool(call.exit_code)
+    # What ran and exited was not declined, whatever it printed; nor is a result that merely tells of a refusal.
+    refusal = call.exit_code is None and DECLINED.search(head.partition("\n")[0])
+    if call.exit_code == INTERRUPTED or (refusal and (flagged or refusal.start() < len("exec command "))):
+        return "declined"
+    if call.command:
+        return "failed" if _command_failed(call, flagged) else "ok"
+    return "failed" if flagged or (call.exit_code is None and _result_is_error(call, head)) else "ok"
+
+
+def _command_failed(call: Call, flagged: bool) -> bool:
+    if flagged:
+        return not _is_an_answer(call)
+    if call.exit_code is None and ERROR_RESULT.match(call.output) and not _only_reads(call):
+        return True
+    commands = parse(call.command)
+    if call.exit_code == 0 and len(commands) < 2:
+        return False
+    hidden = [
+        a for a in actions_in(call) if a.command and (call.exit_code is None or status_is_hidden(a.command, commands))
+    ]
+    if not hidden:
+        return False
+    if any(action.effect == "act" for action in hidden) and not _prints_files(call):
+        return shows_failure(call.output)
+    # Only the program's own complaint counts here: the rest of the text is some file's.
+    programs = "|".join(re.escape(action.signature.split()[0]) for action in hidden if action.signature.strip())
+    own = rf"(?:{programs}{'|fatal' if 'git' in programs else ''}): .*"
+    complaint = re.match(own, call.output[:HEAD_CHARS])
+    return bool(complaint and (ERROR_WORD.search(complaint[0]) or shows_failure(complaint[0])))
+
+
+def _is_an_answer(call: Call) -> bool:
+    """Whether a status other than 0 says only that nothing was found, or that a reader stopped early."""
+    if call.exit_code == BROKEN_PIPE:
+        return True
+    commands = [command for command in parse(call.command) if not command.nested]
+    while len(commands) > 1 and commands[-1].signature == "echo" and commands[-2].then == "&&":
+        commands.pop()
+    by_xargs = call.exit_code == 123 and commands and commands[-1].words[:1] == ("xargs",)
+    if not commands or not (call.exit_code == 1 or by_xargs):
+        return False
+    if _only_reads(call):
+        asks = any(ANSWERS_BY_STATUS.fullmatch(command.signature) for command in commands)
+        return asks and not re.search(r"(?m)^[\w()]{1,20}:(?: |cd:)", call.output[-HEAD_CHARS:])
+    # After `&&` it may never have run.
+    ran = len(commands) == 1 or commands[-2].then != "&&"
+    return ran and bool(ANSWERS_BY_STATUS.fullmatch(commands[-1].signature)) and not shows_failure(call.output)
+
+
+def _only_reads(call: Call) -> bool:
+    return all(action.effect == "read" for action in actions_in(call))
+
+
+def _prints_files(call: Call) -> bool:
+    """Whether the output may hold a file's text, and with it any error message."""
+    reads = (action.signature for action in actions_in(call) if action.effect == "read")
+    return any(
+        re.fullmatch(r"cat|head|tail|sed|nl|[ef]?grep|rg|git (?:diff|show|grep)|.* logs?", name) for name in reads
+    )
+
+
+def _result_is_error(call: Call, head: str) -> bool:
+    if FILE_TOOL.search(call.tool) or call.arguments.get("command") == "view":
+        if len(call.output) > HEAD_CHARS or not NO_FILE.search(head.partition("\n")[0]):
+            return False
+    if head.startswith("{") and len(call.output) < SCAN_CHARS and isinstance(result := decoded(call.output), dict):
+        status = first(result, "status", "status_code", "statusCode")
+        denied = any(result.get(key) is False for key in ("ok", "success")) or result.get("isError") is True
+        if "id" in result and not denied:  # A record of something else that failed, such as a job.
+            return False
+        why = first(result, "error", "errors", "errcode")
+        said = bool(why) and text_of(why).lower() not in ("none", "null", "0")
+        return denied or said or word(status).lower() == "error" or 400 <= (integer(status) or 0) < 600
+    return bool(ERROR_RESULT.match(head))
+
+
+def _ends(text: str) -> str:
+    return "\n" + (text if len(text) < 2 * SCAN_CHARS else f"{text[:SCAN_CHARS]}\n{text[-SCAN_CHARS:]}")

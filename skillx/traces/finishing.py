@@ -1,0 +1,84 @@
+"""Makes a run fit to keep: its calls and outcome are judged on the whole text, which is then clipped and masked."""
+
+from typing import Any
+
+from msgspec.structs import replace
+
+from skillx.distill.actions import actions_in
+from skillx.masking import Masker
+from skillx.traces.failures import error_line, judged
+from skillx.traces.model import Call, Run, Turn
+from skillx.traces.outcomes import with_outcome
+
+TURN_CHARS = 4_000  # A request with its pasted log, or a command with its script.
+RESULT_CHARS = 2_000  # Enough to see where a later argument came from.
+FILE_CHARS = 300  # The text of a file that was read or written teaches nothing, and is most of a coding transcript.
+REPLY_CHARS = 1_000
+NAME_CHARS = 200
+MAX_DEPTH = 32  # Of a call's arguments. What lies deeper is dropped.
+FILE_KEYS = ("file_path", "filePath", "absolute_path", "pattern")
+
+Part = tuple[Any, int]
+
+
+def finished(run: Run, masker: Masker) -> Run:
+    run = with_outcome(replace(run, events=tuple(judged(e) if isinstance(e, Call) else e for e in run.events)))
+    names = [run.project, run.environment, run.verified_by, run.skills_used]
+    parts = [(names, NAME_CHARS), (run.task, TURN_CHARS), *(part for event in run.events for part in _parts(event))]
+    masked = iter(masker.together(parts))
+    project, environment, verified_by, skills = next(masked)
+    task = next(masked)
+    events: list[Call | Turn] = []
+    for event in run.events:
+        if isinstance(event, Turn):
+            events.append(Turn(event.role, next(masked)))
+            continue
+        tool, command, arguments, output, error = (next(masked) for _ in range(5))
+        arguments |= {key: command for key, value in event.arguments.items() if _repeats(value, event)}
+        events.append(replace(event, tool=tool, command=command, arguments=arguments, output=output, error=error))
+    return replace(
+        run,
+        task=task,
+        events=tuple(events),
+        project=project,
+        environment=environment,
+        verified_by=verified_by,
+        skills_used=tuple(skills),
+    )
+
+
+def _parts(event: Call | Turn) -> list[Part]:
+    if isinstance(event, Turn):
+        return [(event.text, TURN_CHARS if event.role == "user" else REPLY_CHARS)]
+    arguments = {key: _shallow(value) for key, value in event.arguments.items() if not _repeats(value, event)}
+    limit = TURN_CHARS if event.status == "failed" else FILE_CHARS if _shows_files(event) else RESULT_CHARS
+    error = event.error
+    if event.status == "failed" and not error and len(event.output) > limit:
+        # The line that names the error may be in the part that is cut.
+        at = event.output.find(error_line(event.output))
+        error = event.output[at:] if limit // 2 - NAME_CHARS < at < len(event.output) - limit // 2 else ""
+    return [
+        (event.tool, NAME_CHARS),
+        (event.command, TURN_CHARS),
+        (arguments, RESULT_CHARS),
+        (event.output, limit),
+        (error, RESULT_CHARS),
+    ]
+
+
+def _repeats(value: Any, call: Call) -> bool:
+    return bool(call.command) and isinstance(value, str) and value.strip() == call.command
+
+
+def _shows_files(call: Call) -> bool:
+    if call.command:
+        return all(action.effect != "act" and " " not in action.signature for action in actions_in(call))
+    return any(key in call.arguments for key in FILE_KEYS)
+
+
+def _shallow(value: Any, depth: int = MAX_DEPTH) -> Any:
+    if isinstance(value, dict):
+        return {key: _shallow(item, depth - 1) for key, item in value.items()} if depth else {}
+    if isinstance(value, list):
+        return [_shallow(item, depth - 1) for item in value] if depth else []
+    return value

@@ -1,0 +1,57 @@
+"""Harbor's Agent Trajectory Interchange Format."""
+
+from collections.abc import Iterable, Iterator
+
+from skillx.traces.transcript import Transcript
+from skillx.traces.values import Json, decoded, dig, first, integer, objects, text_of, tokens_in, word
+
+
+def recognises(record: Json) -> bool:
+    return word(record.get("schema_version")).startswith("ATIF-")
+
+
+def read(records: Iterable[Json]) -> Iterator[Transcript]:
+    for record in records:
+        yield from _trajectories(record, word(record.get("session_id")))
+
+
+def _trajectories(record: Json, conversation: str) -> Iterator[Transcript]:
+    transcript = Transcript("atif", conversation)
+    transcript.describe(record)
+    totals = (dig(record, "final_metrics", f"total_{side}_tokens") for side in ("prompt", "completion"))
+    transcript.tokens = sum(integer(total) or 0 for total in totals) or None
+    steps = objects(record.get("steps"))
+    # A continuation and a sub-agent share their session's id, and may share its request.
+    own = next((step for step in steps if step.get("source") == "agent" and not step.get("is_copied_context")), {})
+    transcript.mark = text_of([conversation, own.get("timestamp"), own.get("message"), own.get("tool_calls")])
+    for step in steps:
+        transcript.now = step.get("timestamp") or transcript.now
+        transcript.folder = transcript.folder or word(dig(step, "extra", "cwd"))
+        if step.get("source") == "user" and not (step.get("is_copied_context") and transcript.steps):
+            transcript.user(text_of(step.get("message")))
+        elif step.get("source") == "agent" and not step.get("is_copied_context"):
+            _add_step(transcript, step)
+    yield transcript
+    for child in objects(record.get("subagent_trajectories")):
+        yield from _trajectories(child, conversation)
+
+
+def _add_step(transcript: Transcript, step: Json) -> None:
+    transcript.agent(message := text_of(step.get("message")))
+    typed = objects(dig(decoded(message), "commands"))
+    calls = objects(step.get("tool_calls")) or [{"function_name": "bash_command", "arguments": keys} for keys in typed]
+    results = objects(dig(step, "observation", "results"))
+    named = {word(result.get("source_call_id")): result for result in results if result.get("source_call_id")}
+    unnamed = [result for result in results if not result.get("source_call_id")]
+    # One screen of a terminal answers all the commands typed into it. It goes to the last.
+    unnamed = [{}] * (len(calls) - len(named) - len(unnamed) if unnamed else 0) + unnamed
+    in_order = iter(unnamed)
+    for call in calls:
+        call_id = word(call.get("tool_call_id"))
+        transcript.call(call_id, word(call.get("function_name")), call.get("arguments"))
+        if (result := named.get(call_id) or next(in_order, None)) is not None:
+            flags = (first(part.get("extra"), "tool_result_is_error", "is_error") for part in (result, call, step))
+            transcript.result(
+                call_id, result.get("content"), error=next((f for f in flags if f is not None), False) is True
+            )
+    transcript.spend(tokens_in(step.get("metrics")))

@@ -1,0 +1,95 @@
+"""Logs of a model API's messages: a bare list, a request with its response, or a benchmark's wrapper."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from skillx.traces.formats import mini_swe_agent
+from skillx.traces.formats.messages import add_message, is_message, plain, role_of
+from skillx.traces.formats.streams import streamed_message
+from skillx.traces.transcript import Transcript
+from skillx.traces.values import Json, decoded, dig, first, integer, mapping, objects, text_of, tokens_in, word
+
+LISTS = ("messages", "traj", "trajectory", "conversation", "history", "input", "contents")
+SESSION_TOKENS = ("input_tokens", "output_tokens", "cache_read_tokens", "cache_write_tokens")
+
+
+def recognises(record: Json) -> bool:
+    return is_message(record) or any(map(is_message, _asked(record) + _answered(record)))
+
+
+def read(records: Iterable[Json]) -> Iterator[Transcript]:
+    loose: list[Json] = []
+    exchange: Json = {}
+    for record in records:
+        if "request" in record:
+            # In an HTTP log each request repeats the one before it, so only a conversation's last is read.
+            if exchange and _asked(record) and not _extends(record, exchange):
+                yield _transcript(exchange)
+            exchange = record if _asked(record) else exchange
+        elif is_message(record) and "usage" not in record:
+            loose.append(record)
+        elif _asked(record):
+            yield _transcript(record)
+        else:
+            loose += _answered(record)
+    yield from map(_transcript, filter(None, [exchange, loose and {"messages": loose}]))
+
+
+def _transcript(record: Json) -> Transcript:
+    messages = _asked(record) + _answered(record)
+    transcript = Transcript(_dialect(record, messages), dialogue=True)
+    transcript.describe(record)
+    response = mapping(_body(record.get("response")))
+    transcript.now = transcript.now or first(response, "created_at", "created")
+    total = tokens_in(response.get("usage") or record.get("usage"))
+    transcript.tokens = (
+        transcript.tokens or total or sum(integer(record.get(key)) or 0 for key in SESSION_TOKENS) or None
+    )
+    if transcript.format == "mini-swe-agent":
+        mini_swe_agent.add_messages(transcript, messages)
+        return transcript
+    transcript.dialogue = transcript.format != "hermes"
+    for message in messages:
+        if message.get("active") != 0:  # Hermes keeps the rows that were rewound.
+            transcript.now = message.get("timestamp") or transcript.now
+            add_message(transcript, message)
+    return transcript
+
+
+def _dialect(record: Json, messages: list[Json]) -> str:
+    if mini_swe_agent.wrote(record, messages):
+        return "mini-swe-agent"
+    if "started_at" in record and "source" in record:
+        return "hermes"
+    blocks = {word(block.get("type")) for message in messages for block in objects(message.get("content"))}
+    if any("role" not in message and role_of(plain(message)) for message in messages):
+        return "langsmith"
+    if blocks & {"input_text", "output_text"} or any("call_id" in message for message in messages):
+        return "openai-responses"
+    return "anthropic-messages" if blocks & {"tool_use", "tool_result", "server_tool_use"} else "openai-chat"
+
+
+def _body(part: Any) -> Any:
+    return decoded(part["body"] if isinstance(part, dict) and "body" in part else part)
+
+
+def _asked(record: Json) -> list[Json]:
+    request = mapping(_body(first(record, "request", "responses_create_params"))) or record
+    if isinstance(request.get("input"), str) and ("model" in request or request is not record):
+        return [{"role": "user", "content": request["input"]}]
+    return next((found for key in LISTS if any(map(is_message, found := objects(request.get(key))))), [])
+
+
+def _answered(record: Json) -> list[Json]:
+    response = _body(record["response"]) if "response" in record else record
+    if isinstance(response, str):
+        return streamed_message(response)
+    choices = objects(dig(response, "choices"))
+    found = objects([dig(choices[0], "message")]) if choices else objects(dig(response, "output"))
+    return found or ([response] if is_message(response) else [])
+
+
+def _extends(record: Json, earlier: Json) -> bool:
+    new, old = _asked(record), _asked(earlier)
+    openings = [next((text_of(m.get("content")) for m in found if role_of(m) == "user"), "") for found in (new, old)]
+    return len(new) >= len(old) and openings[0] == openings[1]

@@ -1,0 +1,108 @@
+"""Claude Code's transcripts, and what it prints with `--output-format stream-json`."""
+
+import re
+from collections.abc import Iterable, Iterator
+
+from skillx.git import project_name
+from skillx.traces.formats.messages import add_content
+from skillx.traces.model import Call
+from skillx.traces.transcript import Transcript
+from skillx.traces.values import Json, dig, first, mapping, objects, text_of, tokens_in, word
+
+BOOKKEEPING = ("file-history-snapshot", "queue-operation")
+COMMAND = re.compile(r"<command-(name|args)>([^<]*)")
+FEEDBACK = re.compile(r"the user said:\s*|reason for the rejection:\s*")
+BACKGROUND = re.compile(r"Command (?:is )?running in (?:the )?background|Command was manually backgrounded")
+
+
+def recognises(record: Json) -> bool:
+    kind = record.get("type")
+    if kind in ("user", "assistant"):
+        return isinstance(record.get("message"), dict)
+    return kind in BOOKKEEPING or "leafUuid" in record or ("parentUuid" in record and "sessionId" in record)
+
+
+def read(records: Iterable[Json]) -> Iterator[Transcript]:
+    threads: dict[str, _Thread] = {}
+    seen: set[str] = set()
+    for record in records:
+        kind, uuid = record.get("type"), word(record.get("uuid"))
+        if kind not in ("user", "assistant", "attachment", "pr-link") or (uuid and uuid in seen):
+            continue
+        seen.add(uuid)
+        # A sub-agent's work is a run of its own, in the same conversation.
+        name = word(record.get("parent_tool_use_id"))
+        name = word(record.get("agentId")) or "side" if record.get("isSidechain") else name
+        if name not in threads:
+            threads[name] = _Thread()
+        threads[name].add(record)
+    yield from (thread.transcript for thread in threads.values())
+
+
+class _Thread:
+    def __init__(self) -> None:
+        self.transcript = Transcript("claude-code")
+        self.command = ""
+        """A slash command, which is a request only if it expands to a prompt."""
+        self.reply, self.spent = "", 0
+
+    def add(self, record: Json) -> None:
+        transcript, message = self.transcript, mapping(record.get("message"))
+        transcript.conversation = word(first(record, "sessionId", "session_id")) or transcript.conversation
+        transcript.folder = transcript.folder or word(record.get("cwd"))
+        transcript.now, uuid = record.get("timestamp"), word(record.get("uuid"))
+        transcript.mark = uuid and f"{uuid} {transcript.now}"
+        if record["type"] == "pr-link":
+            transcript.remote = project_name(word(record.get("prRepository")))
+        elif record["type"] == "attachment":
+            self._attachment(mapping(record.get("attachment")))
+        elif record["type"] == "user":
+            self._user(record, message.get("content"))
+        elif message.get("model") != "<synthetic>":
+            self._expand()
+            add_content(transcript, "agent", message.get("content"))
+            # One reply is written as several records, each with the usage so far.
+            reply, tokens = word(message.get("id")), tokens_in(message.get("usage"))
+            transcript.spend(tokens - (self.spent if reply and reply == self.reply else 0))
+            self.reply, self.spent = reply, tokens
+
+    def _attachment(self, attachment: Json) -> None:
+        if attachment.get("type") == "queued_command":
+            self.transcript.user(text_of(attachment.get("prompt")))
+        elif word(attachment.get("type")).startswith("hook_"):
+            self.transcript.context(text_of(attachment.get("content")))
+
+    def _user(self, record: Json, content: object) -> None:
+        if results := [block for block in objects(content) if block.get("type") == "tool_result"]:
+            for block in results:
+                self._result(block)
+            content = [block for block in objects(content) if block.get("type") == "text"]
+            if not content:
+                return
+        text = text_of(content)
+        if (
+            record.get("isMeta")
+            or record.get("isCompactSummary")
+            or dig(record, "origin", "kind") not in (None, "human")
+        ):
+            self._expand()
+            self.transcript.context("" if record.get("isCompactSummary") else text)
+        elif text.startswith("<command-"):
+            parts = dict(COMMAND.findall(text))
+            self.command = f"{parts.get('name', '')} {parts.get('args', '')}".strip()
+        else:
+            self.command = ""
+            add_content(self.transcript, "user", content)
+
+    def _expand(self) -> None:
+        if command := self.command:
+            self.command = ""
+            self.transcript.user(command)
+
+    def _result(self, block: Json) -> None:
+        text, failed = text_of(block.get("content")), block.get("is_error") is True
+        step = self.transcript.result(word(block.get("tool_use_id")), text, error=failed)
+        if step and isinstance(step.event, Call) and step.event.command and not failed and not BACKGROUND.match(text):
+            self.transcript.amend(step, exit_code=0)
+        if failed and text.startswith("The user doesn't want") and (feedback := FEEDBACK.search(text)):
+            self.transcript.correction(text[feedback.end() :].partition("\n\nNote: ")[0])

@@ -1,0 +1,56 @@
+"""Gemini CLI's chats: one document, or JSON Lines in which later records patch earlier ones."""
+
+from collections.abc import Iterable, Iterator
+
+from skillx.traces.formats.messages import add_content
+from skillx.traces.transcript import Transcript
+from skillx.traces.values import Json, dig, first, mapping, objects, tokens_in, word
+
+
+def recognises(record: Json) -> bool:
+    return "sessionId" in record and "projectHash" in record
+
+
+def read(records: Iterable[Json]) -> Iterator[Transcript]:
+    session, messages = "", dict[str, Json]()
+    for record in records:
+        if recognises(record) and word(record["sessionId"]) != session:
+            yield _transcript(session, messages.values())
+            session, messages = word(record["sessionId"]), {}
+        if (target := word(record.get("$rewindTo"))) in messages:
+            while messages.popitem()[0] != target:
+                pass
+        # A list under `$set` is what the model still sees. The earlier messages happened all the same.
+        listed = objects((mapping(record.get("$set")) or record).get("messages"))
+        for message in listed or ([record] if "type" in record else []):
+            messages[word(message.get("id")) or f"#{len(messages)}"] = message
+    yield _transcript(session, messages.values())
+
+
+def _transcript(session: str, messages: Iterable[Json]) -> Transcript:
+    transcript = Transcript("gemini-cli", session)
+    for message in messages:
+        transcript.now = message.get("timestamp")
+        transcript.mark = f"{word(message['id'])} {transcript.now}" if "id" in message and transcript.now else ""
+        if message.get("type") == "user":
+            add_content(transcript, "user", message.get("content"))
+        elif message.get("type") == "gemini":
+            calls = objects(message.get("toolCalls"))
+            add_content(transcript, "agent", message.get("content"), with_calls=not calls)
+            for call in calls:
+                _add_call(transcript, call)
+            transcript.spend(tokens_in(message.get("tokens")))
+    return transcript
+
+
+def _add_call(transcript: Transcript, call: Json) -> None:
+    call_id, status = word(call.get("id")), call.get("status")
+    step = transcript.call(call_id, word(call.get("name")), call.get("args"))
+    transcript.now = call.get("timestamp") or transcript.now
+    if status == "cancelled":
+        transcript.amend(step, status="declined")
+    elif status in ("success", "error") or call.get("result"):
+        parts = objects(call.get("result")) or objects([call.get("result")])
+        response = dig(parts[0], "functionResponse", "response") if parts else call.get("result")
+        output = first(response, "output", "error") if mapping(response).keys() & {"output", "error"} else response
+        transcript.result(call_id, output, error=status == "error" or bool(dig(response, "error")))

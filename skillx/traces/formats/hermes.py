@@ -1,0 +1,39 @@
+"""Hermes's trajectories: ShareGPT turns, with calls and results as JSON between tags."""
+
+from collections.abc import Iterable, Iterator
+
+from skillx.traces.transcript import Transcript
+from skillx.traces.values import Json, decoded, dig, first, objects, text_of, word
+
+
+def recognises(record: Json) -> bool:
+    return any("from" in turn and "value" in turn for turn in objects(record.get("conversations")))
+
+
+def read(records: Iterable[Json]) -> Iterator[Transcript]:
+    for record in records:
+        transcript = Transcript("hermes", whole=True)
+        transcript.describe(record)
+        if not transcript.verified_by and isinstance(completed := record.get("completed"), bool):
+            transcript.outcome = "success" if completed else "failure"
+        for turn in objects(record.get("conversations")):
+            _add(transcript, word(turn.get("from")), text_of(turn.get("value")))
+        yield transcript
+
+
+def _add(transcript: Transcript, speaker: str, text: str) -> None:
+    if speaker in ("gpt", "assistant"):
+        text = text.rpartition("</think>")[2]
+        transcript.agent(text.partition("<tool_call>")[0])
+        for call in objects([decoded(block) for block in _between("tool_call", text)]):
+            transcript.call("", word(call.get("name")), first(call, "arguments", "parameters"))
+    elif speaker == "tool" or text.startswith("<tool_response>"):
+        for block in _between("tool_response", text) or [text]:
+            content = dig(decoded(block), "content")
+            transcript.result("", block if content is None else content)
+    elif speaker in ("human", "user"):
+        transcript.user(text)
+
+
+def _between(tag: str, text: str) -> list[str]:
+    return [part.partition(f"</{tag}>")[0].strip() for part in text.split(f"<{tag}>")[1:]]

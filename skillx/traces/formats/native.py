@@ -1,0 +1,37 @@
+"""SkillX's own trace: one object a run, with a list of `events`."""
+
+from collections.abc import Iterable, Iterator
+
+from skillx.traces.transcript import Transcript
+from skillx.traces.values import Json, first, integer, objects, text_of, word
+
+
+def recognises(record: Json) -> bool:
+    events = record.get("events")
+    if events == []:
+        return "task" in record or "final_status" in record
+    return any("tool" in event or word(event.get("event")) in ("user", "agent") for event in objects(events))
+
+
+def read(records: Iterable[Json]) -> Iterator[Transcript]:
+    for record in records:
+        if not isinstance(record.get("events"), list):
+            continue
+        transcript = Transcript("native", whole=True)
+        transcript.describe(record)
+        for event in objects(record["events"]):
+            _add(transcript, event)
+        yield transcript
+
+
+def _add(transcript: Transcript, event: Json) -> None:
+    kind = word(event.get("event"))
+    if kind == "user":
+        transcript.user(text_of(event.get("text")))
+    elif kind == "agent":
+        transcript.agent(text_of(event.get("text")))
+    elif kind in ("tool_call", "") and (tool := word(event.get("tool"))):
+        step = transcript.call("", tool, event.get("input"))
+        output, code = first(event, "output_summary", "output"), integer(event.get("exit_code"))
+        transcript.result("", output, error=event.get("error"), exit_code=code)
+        transcript.amend(step, retries=max(0, integer(event.get("retry_count")) or 0))

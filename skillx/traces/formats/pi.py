@@ -1,0 +1,49 @@
+"""Sessions of pi and OpenClaw: a header, then entries that form a tree."""
+
+from collections.abc import Iterable, Iterator
+
+from skillx.traces.formats.messages import add_message
+from skillx.traces.model import Call
+from skillx.traces.transcript import Transcript
+from skillx.traces.values import Json, dig, mapping, text_of, word
+
+
+def recognises(record: Json) -> bool:
+    return record.get("type") == "session" and ("cwd" in record or "version" in record)
+
+
+def read(records: Iterable[Json]) -> Iterator[Transcript]:
+    header, *entries = records
+    transcript = Transcript("pi", word(header.get("id")), folder=word(header.get("cwd")))
+    for entry in _branch(entries):
+        message = mapping(entry.get("message"))
+        transcript.now = entry.get("timestamp")
+        transcript.mark = f"{word(entry.get('id'))} {transcript.now}" if transcript.now else ""
+        if entry.get("type") == "custom_message":
+            transcript.context(text_of(entry.get("content")))
+        elif message.get("stopReason") in ("error", "aborted"):  # Its calls never ran.
+            transcript.interrupted = True
+        elif message.get("role") == "toolResult":
+            failed = message.get("isError") is True
+            step = transcript.result(word(message.get("toolCallId")), message.get("content"), error=failed)
+            # OpenClaw's shell flags no failure, and tells the status in its details instead.
+            if step and isinstance(step.event, Call) and step.event.tool == "bash" and not failed:
+                transcript.amend(step, exit_code=0)
+            elif step and type(code := dig(message, "details", "exitCode")) is int:
+                transcript.amend(step, exit_code=code % 256)
+        else:
+            add_message(transcript, message)
+    yield transcript
+
+
+def _branch(entries: list[Json]) -> list[Json]:
+    """The entries from the root to the last one written. Branches that the user left are passed over."""
+    known = {word(entry.get("id")) for entry in entries}
+    path: list[Json] = []
+    wanted = None
+    for entry in reversed(entries):
+        if wanted is None or word(entry.get("id")) == wanted:
+            path.append(entry)
+            # With no parent in sight, as in version 1 or after a damaged line, the entry before it stands in.
+            wanted = parent if (parent := word(entry.get("parentId"))) and parent in known else None
+    return path[::-1]

@@ -1,0 +1,151 @@
+"""What OpenTelemetry, LangSmith and Langfuse have in common: a trace is a tree of timed spans, and one run."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from datetime import UTC, datetime
+from typing import Any, Literal
+
+from msgspec import Struct
+
+from skillx.traces.formats.messages import add_message, is_message
+from skillx.traces.model import Call, Turn
+from skillx.traces.transcript import Transcript
+from skillx.traces.turns import continues
+from skillx.traces.values import Json, decoded, dig, first, mapping, moment, objects, text_of, word
+
+Kind = Literal["tool", "model", "other"]
+REQUEST_KEYS = ("prompt", "task", "query", "question", "input", "message", "user_input", "new_message")
+TOOL_PREFIX = re.compile(r"(?i)^(?:running tool: |execute_tool |tool[:.] ?|function: )|\.tool$")
+SCORES = re.compile(r"(?i)(?:task[_ -]?)?(?:success|correct(?:ness)?|resolved|reward|pass(?:ed)?)")
+
+
+class Span(Struct, frozen=True, kw_only=True):
+    trace: str
+    id: str
+    parent: str
+    name: str
+    kind: Kind
+    start: Any
+    end: Any
+    input: Any
+    output: Any
+    error: Any = False
+    tokens: int = 0
+    session: str = ""
+    environment: str = ""
+    scores: dict[str, Any] = {}
+
+
+def transcripts(format: str, spans: Iterable[Span]) -> Iterator[Transcript]:
+    traces: dict[str, dict[str, Span]] = defaultdict(dict)
+    for number, span in enumerate(spans):
+        traces[span.trace][span.id or f"#{number}"] = span
+    for trace in traces.values():
+        never = datetime.min.replace(tzinfo=UTC)
+        yield _transcript(format, sorted(trace.values(), key=lambda s: (moment(s.start) or never, s.parent in trace)))
+
+
+def _transcript(format: str, spans: list[Span]) -> Transcript:
+    session = next((span.session for span in spans if span.session), spans[0].trace)
+    transcript = Transcript(format, session, whole=True, mark=spans[0].trace, now=spans[0].start)
+    transcript.environment = next((span.environment for span in spans if span.environment), "")
+    # Enclosing spans repeat the tokens of the model call inside them.
+    repeating = {span.parent for span in spans if span.tokens}
+    transcript.tokens = sum(span.tokens for span in spans if span.id not in repeating and span.kind == "model") or None
+    for name, score in spans[0].scores.items():
+        if SCORES.fullmatch(name):
+            transcript.grade(name, score)
+    _add_request(transcript, spans)
+    models = [span for span in spans if span.kind == "model"]
+    if tools := [span for span in spans if span.kind == "tool"]:
+        wrapped = {(span.parent, _tool_name(span)) for span in tools}  # Two layers of instrumentation, one call.
+        for span in tools:
+            if (span.id, _tool_name(span)) not in wrapped:
+                _add_tool(transcript, span)
+    else:
+        _add_calls_in_messages(transcript, models)
+    replies = (turn for span in reversed(models or spans[:1]) for turn in reversed(_heard(span.output, "assistant")))
+    transcript.now = max(
+        (span.end for span in spans if moment(span.end)), key=lambda end: str(moment(end)), default=None
+    )
+    transcript.agent(next((turn.text for turn in replies if turn.role == "agent"), ""))
+    return transcript
+
+
+def _add_request(transcript: Transcript, spans: list[Span]) -> None:
+    """Add the turns since the last real request. Those before it are history, which other traces hold."""
+    tools = {span.id for span in spans if span.kind == "tool"}
+    for span in spans:
+        if span.kind == "tool" or span.parent in tools:
+            continue
+        turns = _heard(span.input, "user")
+        asked = [at for at, turn in enumerate(turns) if turn.role == "user"]
+        if asked:
+            new = [at for at in asked if not continues(turns[at].text, turns[at - 1].text if at else "", dialogue=True)]
+            after_reply = [at for at in asked if not at or turns[at - 1].role == "user" or at in new]
+            for turn in turns[after_reply[-1] if after_reply else asked[0] : asked[-1] + 1]:
+                transcript.add(turn)
+            transcript.context(text_of(span.input))
+            return
+
+
+def _add_tool(transcript: Transcript, span: Span) -> None:
+    arguments, output, error = decoded(span.input), decoded(span.output), span.error
+    if isinstance(arguments, dict) and (arguments.keys() == {"input"} or "kwargs" in arguments):
+        arguments = first(arguments, "input") or arguments.get("kwargs") or arguments.get("args")
+    if isinstance(output, dict) and output.keys() == {"output"}:
+        output = output["output"]
+    result = mapping(dig(output, "kwargs")) or mapping(output)
+    if ("content" in result and result.keys() & {"tool_call_id", "isError", "is_error"}) or result.keys() == {
+        "content"
+    }:
+        failed = result.get("status") == "error" or first(result, "isError", "is_error") is True
+        output, error = result["content"], error or failed
+    transcript.now = span.start
+    transcript.call("", _tool_name(span), arguments)
+    transcript.result("", output, error=error)
+
+
+def _tool_name(span: Span) -> str:
+    return TOOL_PREFIX.sub("", span.name)
+
+
+def _add_calls_in_messages(transcript: Transcript, models: list[Span]) -> None:
+    """With no spans for tools, a call is in one model span's output and its result in a later one's input."""
+    asked: dict[str, Call] = {}
+    answered: dict[str, Call] = {}
+    for span in models:
+        for calls, value, role in ((answered, span.input, "user"), (asked, span.output, "assistant")):
+            for step in _read(value, role).steps:
+                if isinstance(call := step.event, Call) and (calls is asked or call.status != "unanswered"):
+                    calls[step.call_id or text_of([call.tool, call.arguments])] = call
+    for key, call in (asked or answered).items():
+        transcript.add(answered.get(key, call))
+
+
+def _heard(value: Any, role: str) -> list[Turn]:
+    return [step.event for step in _read(value, role).steps if isinstance(step.event, Turn)]
+
+
+def _read(value: Any, role: str) -> Transcript:
+    transcript = Transcript("")
+    for message in _messages(value, role):
+        add_message(transcript, message)
+    return transcript
+
+
+def _messages(value: Any, role: str) -> list[Json]:
+    """The messages in a span's input or output. Plain text is one message in the given role."""
+    value = decoded(value)
+    if isinstance(value, str):
+        return [{"role": role, "content": value}]
+    if isinstance(value, list):
+        if len(value) == 2 and value[0] in ("user", "human"):
+            return [{"role": "user", "content": value[1]}]
+        return [message for item in value if not isinstance(item, str) for message in _messages(item, role)]
+    if is_message(value) or word(dig(value, "type")).endswith("_call"):
+        return objects([value])
+    keys = REQUEST_KEYS if role == "user" else ("choices", "generations", "message", "output", "content", "text")
+    inner = first(value, "messages", "contents", *keys)
+    return _messages(inner, role) if inner else []

@@ -1,0 +1,48 @@
+"""SWE-agent's `.traj` files: each action is a command line, with no exit code."""
+
+import re
+from collections.abc import Iterable, Iterator
+
+from skillx.traces.transcript import Transcript
+from skillx.traces.values import Json, decoded, dig, integer, objects, text_of, word
+
+# Its own viewer and editor are typed like commands, but no shell has them.
+OWN_TOOL = re.compile(
+    r"(open|goto|scroll_up|scroll_down|create|edit|insert|search_dir|search_file|find_file|submit|str_replace_editor"
+    r"|filemap)(?:\s+|$)"
+)
+
+
+def recognises(record: Json) -> bool:
+    steps = record.get("trajectory")
+    return any("action" in step and "observation" in step for step in objects(steps)) or (
+        steps == [] and "info" in record
+    )
+
+
+def read(records: Iterable[Json]) -> Iterator[Transcript]:
+    for record in records:
+        transcript = Transcript("swe-agent", whole=True)
+        transcript.describe(record | {"environment": None})  # That names its container.
+        stats = dig(record, "info", "model_stats")
+        transcript.tokens = sum(integer(dig(stats, key)) or 0 for key in ("tokens_sent", "tokens_received")) or None
+        asked = [
+            turn for turn in objects(record.get("history")) if turn.get("role") == "user" and not turn.get("is_demo")
+        ]
+        transcript.user(text_of(asked[0].get("content")) if asked else "")
+        for step in objects(record.get("trajectory")):
+            folder = word(dig(decoded(step.get("state")), "working_dir"))
+            transcript.folder = transcript.folder or re.sub(r"^/[^/]*__", "/", folder)  # It clones to /owner__name.
+            transcript.agent(text_of(step.get("thought")))
+            if action := text_of(step.get("action")).strip():
+                transcript.call("", *_call(action))
+                transcript.result("", step.get("observation"))
+        yield transcript
+
+
+def _call(action: str) -> tuple[str, Json]:
+    if not (own := OWN_TOOL.match(action)):
+        return "bash", {"command": action}
+    rest = action[own.end() :]
+    verb = {"command": rest.partition(" ")[0]} if own[1] == "str_replace_editor" else {}
+    return own[1], verb | ({"input": rest} if rest else {})

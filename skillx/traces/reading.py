@@ -1,0 +1,75 @@
+"""From a trace in any known format to its runs, as the trace has them."""
+
+import io
+import os
+import sys
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice
+from pathlib import Path
+from typing import Any
+
+from skillx.traces.companions import complete
+from skillx.traces.cutting import runs_of
+from skillx.traces.decoding import TOO_DEEP, Records, TraceError
+from skillx.traces.formats import READERS
+from skillx.traces.formats.messages import is_message
+from skillx.traces.model import Run
+from skillx.traces.sources import STDIN
+from skillx.traces.transcript import Transcript
+from skillx.traces.values import Json, cleaned, objects
+
+OPENING_RECORDS = 1_000  # A transcript's bookkeeping can fill some hundred lines before its first message.
+
+
+class Trace:
+    """One file, or standard input. Once its runs are read, it tells what was wrong with it."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.refusal = ""
+        self.notice = ""
+
+    def runs(self) -> Iterator[Run]:
+        """The runs, not yet masked. Those before a fault still come."""
+        try:
+            with io.BufferedReader(sys.stdin.buffer) if self.path == STDIN else self.path.open("rb") as stream:  # type: ignore[type-var]
+                yield from self._runs(Records(stream))
+        except TraceError as error:
+            self.refusal = str(error)
+        except RecursionError:
+            self.refusal = TOO_DEEP
+        except OSError as error:
+            self.refusal = os.strerror(error.errno).lower() if error.errno else str(error)
+
+    def _runs(self, records: Records) -> Iterator[Run]:
+        for transcript in _transcripts(records):
+            complete(transcript, self.path)
+            yield from runs_of(transcript)
+        self.notice = records.unfinished
+        if damage := records.damage:
+            others = f", and {len(damage) - 1} more lines are damaged" if damage[1:] else ""
+            self.refusal = f"{damage[0]}{others}. The other lines were read"
+
+
+def runs_in(trace: Any) -> list[Run]:
+    """The runs, not yet masked, of a trace held in memory, such as a native one or a list of chat messages."""
+    return [run for transcript in _transcripts([cleaned(trace)]) for run in runs_of(transcript)]
+
+
+def _transcripts(values: Iterable[Any]) -> Iterator[Transcript]:
+    records = _records(values)
+    for record in islice(records, OPENING_RECORDS):
+        if reader := next((reader for reader in READERS if reader.recognises(record)), None):
+            return reader.read(chain([record], records))
+    raise TraceError("JSON, but not a trace in a format that SkillX knows. A native trace needs a list of `events`")
+
+
+def _records(values: Iterable[Any]) -> Iterator[Json]:
+    """A list of messages is one record. Any other list holds several."""
+    for value in values:
+        if isinstance(value, dict):
+            yield value
+        elif any(is_message(item) and "uuid" not in item for item in objects(value)[:3]):
+            yield {"messages": value}
+        elif isinstance(value, list):
+            yield from _records(value)

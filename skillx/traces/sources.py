@@ -1,0 +1,60 @@
+"""Which files the paths on a command line stand for."""
+
+import os
+import re
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+STDIN = Path("-")
+TRACE_NAME = re.compile(r"(?i).*\.(?:json|jsonl|ndjson|traj)(?:\.gz)?|.*\.gz")
+# What agents and harnesses keep beside their traces.
+BYSTANDER = re.compile(
+    r"\..*|(?:sessions|sessions-index|logs|config|result|reward|preds|metadata|settings)\.json|.*\.meta\.json|.*\.tar\.gz"
+)
+SKIPPED_FOLDERS = frozenset({".git", ".skillx", "node_modules", "tool-results", "verifier"})
+
+
+class Source(NamedTuple):
+    path: Path
+    in_folder: bool = False
+    """Whether it was found, and not named."""
+    size: int = 0
+    stamp: str = ""
+    """Changes whenever the file does. Empty for a stream, which can be read only once."""
+    fault: str = ""
+
+
+def sources_of(paths: Iterable[Path]) -> list[Source]:
+    found = [
+        source for path in paths for source in (_folder(path) if path != STDIN and path.is_dir() else [_file(path)])
+    ]
+    return list({os.path.abspath(source.path): source for source in found}.values())
+
+
+def reward_file(trace: Path) -> Path:
+    """Where Harbor's verifier leaves its verdict on `agent/trajectory.json`."""
+    return trace.absolute().parent.parent / "verifier" / "reward.txt"
+
+
+def _folder(root: Path) -> list[Source]:
+    return list(_walk(root)) or [Source(root, fault="the folder holds no .json, .jsonl, .traj or .gz trace")]
+
+
+def _walk(root: Path) -> Iterator[Source]:
+    errors: list[OSError] = []
+    for folder, folders, names in os.walk(root, onerror=errors.append):
+        folders[:] = sorted(set(folders) - SKIPPED_FOLDERS)
+        paths = (Path(folder, n) for n in sorted(names) if TRACE_NAME.fullmatch(n) and not BYSTANDER.fullmatch(n))
+        # A pipe with a trace's name would block for ever.
+        yield from (source for path in paths if (source := _file(path, in_folder=True)).stamp)
+    yield from (Source(Path(error.filename), fault=str(error.strerror).lower()) for error in errors)
+
+
+def _file(path: Path, *, in_folder: bool = False) -> Source:
+    if path == STDIN or not os.path.isfile(path):
+        return Source(path, in_folder)
+    status = path.stat()
+    graded = path.name == "trajectory.json" and reward_file(path).exists()
+    stamp = f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns} {graded}"
+    return Source(path, in_folder, status.st_size, stamp)

@@ -1,0 +1,156 @@
+"""What every reader makes of its format: one conversation, in order, not yet cut into runs."""
+
+import re
+from collections import defaultdict, deque
+from dataclasses import dataclass, field
+from itertools import takewhile
+from typing import Any
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from skillx.git import project_name
+from skillx.traces.calls import call_of
+from skillx.traces.injected import cards_named, request_in
+from skillx.traces.model import Call, Outcome, Turn
+from skillx.traces.values import Json, first, integer, mapping, text_of, word
+
+GRADES = ("success", "resolved", "reward")
+CLAIMS: dict[Outcome, re.Pattern[str]] = {
+    "failure": re.compile(r"(?i)fail|error|abort|time.?out|crash|unsuccess|失败"),
+    "success": re.compile(r"(?i)^(?:succe|ok$|done|complete|pass|resolved|成功)"),
+}
+ATTACHED_FILES = "--- Content from referenced files ---"
+INTERRUPTION = ("[Request interrupted", "<turn_aborted>")
+
+
+class Step(Struct):
+    """An event, with what the trace says around it."""
+
+    event: Call | Turn
+    time: Any
+    mark: str
+    conversation: str
+    call_id: str = ""
+    end: Any = None
+    tokens: int = 0
+    skills: tuple[str, ...] = ()
+    cut_in: bool = False
+    """Whether the user stopped the agent to say this."""
+    corrects: bool = False
+
+
+@dataclass
+class Transcript:
+    format: str
+    conversation: str = ""
+    """The trace's own id for it, if it has one."""
+    whole: bool = False
+    """Whether it is one run, however many turns it has."""
+    dialogue: bool = False
+    """Whether the user is there to answer the agent's questions, as a customer is."""
+    task: str = ""
+    folder: str = ""
+    remote: str = ""
+    """The name of the repository at that folder, if the trace tells."""
+    project: str = ""
+    environment: str = ""
+    outcome: Outcome = "unknown"
+    verified_by: str = ""
+    tokens: int | None = None
+    """The total, where it is not known step by step."""
+    seconds: float | None = None
+    now: Any = None
+    """The time of the record being read."""
+    mark: str = ""
+    """The id of the record being read, if a copy of that record in another conversation would keep it."""
+    steps: list[Step] = field(default_factory=list)
+    interrupted: bool = False
+    _skills: list[str] = field(default_factory=list)
+    _waiting: dict[str, deque[Step]] = field(default_factory=lambda: defaultdict(deque))
+
+    def describe(self, record: Json) -> None:
+        """Take what a native trace, or the wrapper of a chat log, says about the run."""
+        self.conversation = word(record.get("id")) or self.conversation
+        self.task = request_in(word(record.get("task")))
+        self.project = project_name(word(record.get("project")))
+        self.folder, self.environment = word(record.get("cwd")), word(record.get("environment"))
+        self.now = first(record, "timestamp", "started_at", "created_at")
+        self.tokens = integer(record.get("total_cost_tokens"))
+        used = record.get("skills_used")
+        self._skills += filter(None, map(word, used if isinstance(used, list) else [used]))
+        claim = word(record.get("final_status"))
+        self.outcome = next((outcome for outcome, pattern in CLAIMS.items() if pattern.search(claim)), "unknown")
+        self.verified_by = word(record.get("verified_by")).strip() if self.outcome != "unknown" else ""
+        for name in reversed(GRADES):
+            self.grade(name, first(record, name) if name in record else mapping(record.get("info")).get(name))
+        self.whole = self.whole or bool(self.task or claim or any(name in record for name in GRADES))
+
+    def grade(self, name: str, score: Any) -> None:
+        """Take a grader's verdict. Partial credit is none."""
+        if isinstance(score, str):
+            score = {"true": 1, "1": 1, "1.0": 1, "false": 0, "0": 0, "0.0": 0}.get(score.strip().lower())
+        if isinstance(score, int | float) and (score >= 1 or score <= 0):
+            self.outcome, self.verified_by, self.whole = "success" if score >= 1 else "failure", name, True
+
+    def user(self, *blocks: str) -> None:
+        """Add a user's turn, less all that a program wrote into it."""
+        self.interrupted = self.interrupted or any(block.startswith(INTERRUPTION) for block in blocks)
+        own = takewhile(lambda block: not block.lstrip().startswith(ATTACHED_FILES), blocks)
+        request = "\n".join(filter(None, map(request_in, own)))
+        # Some formats log a turn twice: as the model saw it and as the interface did.
+        if request and not (self.steps and self.steps[-1].event == Turn("user", request)):
+            self.add(Turn("user", request)).cut_in, self.interrupted = self.interrupted, False
+        for block in blocks:
+            self.context(block)
+
+    def correction(self, text: str) -> None:
+        """Add what the user said on declining a call. It is never a new request."""
+        if text := text.strip():
+            self.add(Turn("user", text)).corrects = True
+
+    def context(self, text: str) -> None:
+        """Note the cards in text that a hook or the agent's own program gave to the model."""
+        for name in cards_named(text):
+            self.used(name)
+
+    def used(self, skill: str) -> None:
+        if self.steps:
+            self.steps[-1].skills += (skill,)
+        else:
+            self._skills.append(skill)
+
+    def agent(self, text: str) -> None:
+        if text := text.rpartition("</think>")[2].strip():
+            self.add(Turn("agent", text))
+
+    def call(self, call_id: str, tool: str, arguments: Any) -> Step:
+        step = self.add(call_of(tool, arguments))
+        step.call_id = call_id
+        waiting = self._waiting[call_id]
+        # Ids get reused. One left over from an earlier reply must not take this call's result.
+        if waiting and (len(self.steps) < 2 or self.steps[-2] is not waiting[-1]):
+            waiting.clear()
+        waiting.append(step)
+        return step
+
+    def result(self, call_id: str, output: Any, *, error: Any = False, exit_code: int | None = None) -> Step | None:
+        """Answer the call that waits under this id. `error` is a flag, or the text that says why."""
+        if not (waiting := self._waiting.get(call_id)):
+            return None
+        step = waiting.popleft()
+        why = text_of(error) if error and error is not True else ""
+        self.amend(step, output=text_of(output), status="failed" if error else "ok", error=why, exit_code=exit_code)
+        return step
+
+    def amend(self, step: Step, **changes: Any) -> None:
+        step.event, step.end = replace(step.event, **changes), self.now
+
+    def spend(self, tokens: int) -> None:
+        if self.steps:
+            self.steps[-1].tokens += tokens
+
+    def add(self, event: Call | Turn) -> Step:
+        self.steps.append(step := Step(event, self.now, self.mark, self.conversation, skills=tuple(self._skills)))
+        self._skills.clear()
+        return step

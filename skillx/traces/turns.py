@@ -1,0 +1,75 @@
+"""Whether a user's turn is a new request, or more about the last one."""
+
+import re
+
+OPENING_CHARS = 300  # What a turn is shows in its first sentences. The rest may be a pasted log.
+QUESTION_CHARS = 400  # An agent's question closes its reply, perhaps before a short list of choices.
+
+FILLER = re.compile(
+    r"(?:(?:ok(?:ay)?|kk?|right|alright|cool|great|good|nice|perfect|awesome|excellent|sweet|thanks|thank you|thx|ah+"
+    r"|oh+|hm+|um+|so|well|now|and|then|also|please|pls|sorry|hi|hello|hey)\b|好的?|行|嗯+|谢谢|你好|请|那|现在|\W)*"
+)
+YES = re.compile(
+    r"(?:y|ye[aps]h?|yup|ya|sure|absolutely|definitely|correct|exactly|agreed?|approved?|confirm(?:ed)?|lgtm|fine"
+    r"|(?:sounds|looks) (?:good|great|right|fine)|makes sense|i (?:agree|confirm))\b|是的?|对的?|可以|确认|没问题|同意"
+)
+GO_ON = re.compile(
+    r"(?:let'?s |can you |you can |just )?(?:go (?:on|ahead|for|with)|continue|proceed|carry on|keep going|resume|retry"
+    r"|try (?:it |that )?again|(?:do|try|fix|apply|implement) (?:it|that|this|so|both|them|those|these|all|the same)\b"
+    r"(?!.{40})|do$|next$|done\b)|继续|接着|再试|重试|就这样|开始吧"
+)
+CHOICE = re.compile(r"(?:option |let'?s do |do |选|第)?(?:\d{1,2}|[a-e])(?:\W*$|[,)] |\.? (?:and|is|please|but)\b)")
+COMPLAINT = re.compile(
+    r"(?:no+|nope|nah|wrong)\b(?! (?:worries|problem|thanks|need))|不对|不是|不行|错了|没用|还是(?:不|没|报错|失败|有)"
+    r"|.*?(?:\bstill (?:\w+ ){0,2}(?:fail|broken|wrong|not|no\b|doesn|isn|see|get|happen|error|crash|red\b|the same)"
+    r"|\b(?:that|this|it)(?:'s| is| was)? (?:wrong|broken|incorrect|not (?:right|correct|what|working|fixed))"
+    r"|\b(?:did|does)(?:n'?t| not) (?:work|help|fix|compile|build|pass)|\bsame (?:error|problem|failure|issue)"
+    r"|\byou (?:just )?(?:broke|forgot|missed|didn'?t|did not|shouldn'?t|removed|deleted)|\bwhy did you\b"
+    r"|\b(?:tests?|ci|build|lint(?:er|ing)?) (?:is |are )?(?:now )?(?:fail|broke)|\b(?:revert|undo) (?:th|it|any|your)"
+    r"|仍然|又报错|撤销|改回)"
+)
+CORRECTION = re.compile(
+    r"(?:but|actually|wait|stop|hold on|hang on|don'?t|do not|never|always|not|rather|i meant?|i said|or|except|only"
+    r"|because|remember|make sure|we (?:don'?t|never|always|use))\b|use \S+(?: \S+)? ?(?:here|, not|not|$)"
+    r"|.{0,120}\b(?:instead|should(?:n'?t| not)? have|i told you)\b|不要|别|等等|但是?|应该|改用|我是说|我说的|.{0,20}而不是"
+)
+NEW_REQUEST = re.compile(
+    r"(?:(?:can|could|would|will) (?:you|we)|let'?s|i(?: want| need| would like|'d like)|we (?:need|should|have to)"
+    r"|what|why|how|where|when|which|who|(?:is|are|do|does|did) (?:there|we|you|it|th\w+)|q(?:uestion)?:|help"
+    r"|add|create|make|write|implement|build|fix|update|change|remove|delete|rename|refactor|move|run|test|check|review"
+    r"|look|read|find|show|list|explain|commit|push|pull|merge|rebase|open|deploy|release|install|investigate|debug"
+    r"|generate|send|handle|address|draft)(?!\w)|/\w|帮我|我想|我要|把|给|添加|创建|修复|运行|提交|查|写|为什么|怎么|如何"
+)
+ASKS = re.compile(
+    r"(?i)[?？]|\b(?:please (?:provide|confirm|tell|share|reply|specify)|let me know)\b|请(?:提供|确认|告诉)"
+)
+
+
+def continues(text: str, reply: str = "", *, cut_in: bool = False, dialogue: bool = False) -> bool:
+    """Whether a turn belongs to the run before it. `reply` is what the agent had just said."""
+    opening = _opening(text)
+    asked = bool(ASKS.search(reply[-QUESTION_CHARS:]))
+    if not opening or (asked and dialogue):
+        return True
+    if yes := YES.match(opening):
+        return asked or not NEW_REQUEST.match(rest := _opening(opening[yes.end() :])) or bool(GO_ON.match(rest))
+    if any(pattern.match(opening) for pattern in (GO_ON, CHOICE, COMPLAINT, CORRECTION)):
+        return True
+    return (asked or cut_in) and not NEW_REQUEST.match(opening)
+
+
+def complains(text: str) -> bool:
+    """Whether a turn says that the work before it was not right."""
+    return bool(COMPLAINT.match(_opening(text)))
+
+
+def gist(text: str) -> str:
+    """A turn's first words in lower case, less greetings and a leading yes."""
+    opening = _opening(text)
+    return _opening(opening[yes.end() :]) if (yes := YES.match(opening)) else opening
+
+
+def _opening(text: str) -> str:
+    opening = " ".join(text[:OPENING_CHARS].lower().replace("’", "'").split())
+    filler = None if opening.startswith("/") else FILLER.match(opening)
+    return opening[filler.end() :] if filler else opening
