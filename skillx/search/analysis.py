@@ -1,0 +1,50 @@
+"""The terms of a text: what keyword search compares."""
+
+import re
+import unicodedata
+from functools import lru_cache
+
+from Stemmer import Stemmer
+
+# Chinese, Japanese and Korean. Ranges this wide take milliseconds to compile, so ASCII text never meets them.
+CJK = "\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
+CAMEL_HUMP = r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})"
+MAX_WORD_LENGTH = 40  # Longer ones are hashes and encoded data.
+
+# Words that hold a sentence together and say nothing of its subject.
+STOP_WORDS = frozenset(
+    """a about after again all also am an and any are as at be been before being both but by can could d did didn do
+    does doesn doing don each else even few for from further had has have having he hello her here hers hey hi him his
+    how i if in into is isn it its just ll let like m may me might more most much must my need needs no nor not now of
+    ok okay on once only or other our ours own please re s same shall she should so some such t than thank thanks that
+    the their theirs them then there these they this those through to too us ve very want wanted wants was we were what
+    when where whether which while who whom why will with would yes you your yours
+    的 了 和 是 我 你 他 她 它 们 在 有 吗 呢 吧 啊 把 这 那 个 一 请 帮 想 要 能 给 好 下 就 也 都 与 或 及""".split()  # noqa: SIM905
+)
+
+
+def words(text: str) -> list[str]:
+    """Lowercase words, with `snake_case` and `camelCase` split; for Chinese, each character and each pair."""
+    if text.isascii():
+        return re.findall(r"[a-z]+|\d+", re.sub(CAMEL_HUMP, " ", text).lower())
+    found: list[str] = []
+    text = re.sub(CAMEL_HUMP, " ", unicodedata.normalize("NFKC", text)).casefold()
+    for run, word in re.findall(rf"([{CJK}]+)|([^\W\d_{CJK}]+|\d+)", text):
+        found += [word] if word else [*run, *map(str.__add__, run, run[1:])]
+    return found
+
+
+def terms(text: str) -> list[str]:
+    """The stems of the words that carry meaning, in order."""
+    return [stem(word) for word in words(text) if is_meaningful(word)]
+
+
+def is_meaningful(word: str) -> bool:
+    is_stop_pair = len(word) == 2 and not word.isascii() and STOP_WORDS.issuperset(word)
+    return word not in STOP_WORDS and not is_stop_pair and len(word) <= MAX_WORD_LENGTH
+
+
+@lru_cache(maxsize=100_000)
+def stem(word: str) -> str:
+    # A stemmer may not be shared between threads, and is cheap to make.
+    return str(Stemmer("english", 0).stemWord(word)) if word.isascii() else word

@@ -1,0 +1,73 @@
+"""What the index takes from a card."""
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from skillx.cards.model import BOUNDARY, Card
+from skillx.search.results import Brief
+
+MAX_BODY_LENGTH = 8_000  # Past this a card is reference material, which says little about when to use it.
+MAX_LINES = 40  # Of one section: more than any budget prints.
+MAX_LINE_LENGTH = 600
+
+
+class Document(NamedTuple):
+    brief: Brief
+    head: str
+    """What the card is for, in its own words."""
+    phrasings: tuple[str, ...]
+    """What it is for, in its users' words."""
+    body: str
+
+    @property
+    def whole(self) -> str:
+        return "\n".join([self.head, *self.phrasings, self.body])
+
+
+def document_of(card: Card, confirmed: Sequence[str] = ()) -> Document:
+    """A card's searchable text. Its boundaries are left out, so that their words attract nothing."""
+    head = " ".join([card.name.replace("-", " "), card.purpose[:MAX_BODY_LENGTH], *card.tags])
+    phrasings = (*(line.text for line in card.lines("when_to_use")[:MAX_LINES]), *confirmed)
+    return Document(brief_of(card), head, phrasings, _body(card))
+
+
+def brief_of(card: Card) -> Brief:
+    def clipped(texts: Sequence[str]) -> tuple[str, ...]:
+        return tuple(text[:MAX_LINE_LENGTH] for text in texts[:MAX_LINES])
+
+    not_for = [line.text for line in card.lines("not_for")]
+    return Brief(
+        id=card.id,
+        name=card.name,
+        kind=card.kind,
+        status=card.status,
+        path=card.path,
+        revision=card.revision,
+        description=card.description,
+        tags=card.tags,
+        environments=card.environments,
+        projects=card.projects,
+        skill_refs=card.skill_refs,
+        prerequisites=clipped([line.text for line in card.lines("prerequisites")]),
+        steps=card.steps,
+        constraints=clipped([line.text for line in card.lines("constraints") if line.text not in card.boundaries]),
+        boundaries=clipped([*(f"Not for: {text}" for text in not_for), *card.boundaries[len(not_for) :]]),
+        pitfalls=card.pitfalls,
+    )
+
+
+def _body(card: Card) -> str:
+    """The body less its phrasings and boundaries, with the sections that stand in the front matter."""
+    rows = card.text.split("\n")
+    for span in card.spans:
+        last = span.last if span.section in ("not_for", "when_to_use") else span.first  # A heading says nothing.
+        rows[span.first - 1 : last] = [""] * len(rows[span.first - 1 : last])
+    in_front = [
+        line.text
+        for section, lines in card.sections.items()
+        for line in lines
+        if not line.end and section not in ("not_for", "when_to_use")
+    ]
+    body = "\n".join([*in_front, *(pitfall.symptom for pitfall in card.pitfalls[:1]), *rows[card.body_line - 1 :]])
+    return re.sub(BOUNDARY, "", body[:MAX_BODY_LENGTH])

@@ -1,0 +1,95 @@
+"""From text to vectors, with a model as the cache holds it."""
+
+import re
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from skillx.search.sealed import Files
+
+Floats = NDArray[np.float32]
+
+TOKENIZER = "tokenizer.json"
+TABLE = "table.float32"
+WIDTH = "width"
+NETWORK = "model.onnx"
+
+# Common Chinese words that a model of English has no tokens for.
+CHINESE_PROBE = "销售报表"
+BEYOND_LATIN = r"[^\x00-\u024f]+"
+MAX_TRANSFORMER_TOKENS = 256  # What the small sentence transformers were trained on.
+
+
+class Encoder:
+    """What both kinds of model share: a tokenizer, and knowing which text they can read."""
+
+    def __init__(self, key: str, files: Files) -> None:
+        from tokenizers import Tokenizer
+
+        self.key = key
+        self._tokenizer = Tokenizer.from_buffer(files[TOKENIZER][:])
+        self._tokenizer.no_padding()
+        self._tokenizer.no_truncation()
+
+    def encode(self, texts: Sequence[str]) -> Floats:
+        """A unit vector for each text; zeros for one that the model cannot read."""
+        raise NotImplementedError
+
+    @cached_property
+    def _is_multilingual(self) -> bool:
+        return not any("unk" in token.lower() for token in self._tokenizer.encode(CHINESE_PROBE).tokens)
+
+    def _readable(self, text: str) -> str:
+        """Other scripts would give a model of English a vector of noise: they are left out, or else the whole text."""
+        if text.isascii() or self._is_multilingual:
+            return text
+        latin = re.sub(BEYOND_LATIN, " ", text)
+        letters = sum(map(str.isalpha, latin))
+        foreign = sum(map(str.isalpha, text)) - letters
+        return latin if letters >= 3 * foreign else ""  # One Chinese character says as much as three letters.
+
+
+class StaticEncoder(Encoder):
+    """A model2vec model. Its table stays on disk, and only the rows of a text's tokens are read."""
+
+    def __init__(self, key: str, files: Files) -> None:
+        super().__init__(key, files)
+        self.table: Floats = np.frombuffer(files[TABLE], np.float32).reshape(-1, int(files[WIDTH][:]))
+
+    def tokens(self, text: str) -> list[int]:
+        return list(self._tokenizer.encode(self._readable(text), add_special_tokens=False).ids)
+
+    def encode(self, texts: Sequence[str]) -> Floats:
+        sums = [self.table[self.tokens(text)].sum(axis=0) for text in texts]
+        return unit(np.array(sums, np.float32).reshape(len(texts), self.table.shape[1]))
+
+
+class TransformerEncoder(Encoder):
+    """A small sentence transformer in ONNX form: more accurate, and slower to start."""
+
+    def __init__(self, key: str, files: Files) -> None:
+        from onnxruntime import InferenceSession
+
+        super().__init__(key, files)
+        self._tokenizer.enable_truncation(MAX_TRANSFORMER_TOKENS)
+        self._session = InferenceSession(files[NETWORK][:], providers=["CPUExecutionProvider"])
+        self._inputs = [given.name for given in self._session.get_inputs()]
+        self._blank = np.zeros_like(self._mean("a"))
+
+    def encode(self, texts: Sequence[str]) -> Floats:
+        means = [self._mean(text) if text.strip() else self._blank for text in map(self._readable, texts)]
+        return unit(np.array(means, np.float32).reshape(len(texts), len(self._blank)))
+
+    def _mean(self, text: str) -> Any:
+        ids = np.array([self._tokenizer.encode(text).ids], np.int64)
+        values = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
+        return self._session.run(None, {name: values[name] for name in self._inputs})[0][0].mean(axis=0)
+
+
+def unit(vectors: Floats) -> Floats:
+    """Each row at length 1; zeros stay zeros."""
+    lengths = np.sqrt((vectors * vectors).sum(axis=-1, keepdims=True))
+    return np.asarray(vectors / np.maximum(lengths, 1e-12), np.float32)

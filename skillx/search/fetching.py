@@ -1,0 +1,68 @@
+"""The slow side of models: downloading one, reading it the usual way, and distilling a new one."""
+
+import os
+from pathlib import Path
+
+import numpy as np
+
+from skillx.errors import SkillXError
+from skillx.search.encoders import NETWORK, TABLE, TOKENIZER, WIDTH
+
+STATIC_FILES = ["config*.json", "*tokenizer.json", "*model.safetensors"]
+ONNX_FILE = "onnx/model.onnx"
+
+
+def fetch(name: str) -> dict[str, bytes]:
+    """The files that an encoder needs, from a model's folder or from the Hub."""
+    from safetensors import SafetensorError
+
+    folder = Path(name) if os.path.isabs(name) else _download(name)
+    if not folder.is_dir():
+        raise SkillXError(f"The model folder {name} does not exist")
+    try:
+        if _is_transformer(folder):
+            return {TOKENIZER: (folder / TOKENIZER).read_bytes(), NETWORK: (folder / ONNX_FILE).read_bytes()}
+        return _static_files(folder)
+    except (OSError, ValueError, SafetensorError) as error:
+        raise SkillXError(f"{name} is neither a model2vec model nor a transformer with {ONNX_FILE}") from error
+
+
+def distil(name: str, out: Path) -> None:
+    """Make a static model of a sentence-transformers one."""
+    try:
+        from model2vec.distill import distill
+    except ImportError as error:
+        raise SkillXError("Distilling a model needs torch, which SkillX's `distill` extra installs.") from error
+    try:
+        distill(name).save_pretrained(out)
+    except (OSError, ValueError) as error:
+        raise SkillXError(f"{name} could not be distilled into {out}: {str(error).splitlines()[0]}") from error
+
+
+def _download(name: str) -> Path:
+    from huggingface_hub import snapshot_download
+
+    try:
+        folder = Path(snapshot_download(name, allow_patterns=STATIC_FILES))
+        if not any(folder.rglob("model.safetensors")):
+            snapshot_download(name, allow_patterns=[ONNX_FILE])
+    except (OSError, ValueError) as error:
+        raise SkillXError(f"The model {name} could not be downloaded") from error
+    return folder
+
+
+def _is_transformer(folder: Path) -> bool:
+    return (folder / ONNX_FILE).is_file() and not (folder / "model.safetensors").is_file()
+
+
+def _static_files(folder: Path) -> dict[str, bytes]:
+    """One row for each token, whatever the model's quantization, with the token's weight as its length."""
+    from model2vec import StaticModel
+
+    model = StaticModel.from_pretrained(folder)
+    table = np.array(model.embedding if model.token_mapping is None else model.embedding[model.token_mapping], "f")
+    if model.weights is not None:
+        table *= model.weights[:, None]
+    if model.unk_token_id is not None:
+        table[model.unk_token_id] = 0
+    return {TOKENIZER: model.tokenizer.to_str().encode(), TABLE: table.tobytes(), WIDTH: str(model.dim).encode()}

@@ -1,0 +1,78 @@
+"""The Whoosh index. Whoosh stores the postings; scoring them with numpy is several times faster than its searcher."""
+
+import sys
+import warnings
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from functools import lru_cache
+from pathlib import Path
+from types import ModuleType
+
+import numpy as np
+from numpy.typing import NDArray
+
+FIELDS = ("head", "whole")
+CACHED_POSTINGS = 4096
+
+Terms = Mapping[str, Sequence[str]]
+"""One card's terms in each field."""
+Postings = Callable[[str, str], NDArray[np.int32]]
+"""From a field and a term to the pairs of a card's row and how often it has the term."""
+
+
+def write_index(folder: Path, cards: Sequence[Terms]) -> None:
+    with _importing_whoosh():
+        from whoosh import fields, index
+
+        writer = index.create_in(folder, fields.Schema(**{field: fields.KEYWORD() for field in FIELDS})).writer(
+            compound=False  # Whoosh copies a compound file into memory to open it.
+        )
+        for terms in cards:
+            writer.add_document(**{field: " ".join(terms[field]) for field in FIELDS})
+        writer.commit()
+
+
+def open_index(folder: Path) -> Postings:
+    with _importing_whoosh():
+        from whoosh.filedb.filestore import FileStorage
+        from whoosh.reading import TermNotFound
+
+        reader = FileStorage(str(folder), readonly=True).open_index().reader()
+
+    def pairs(field: str, term: str) -> Iterator[int]:
+        try:
+            matcher = reader.postings(field, term)
+        except TermNotFound:
+            return
+        while matcher.is_active():
+            yield matcher.id()
+            yield matcher.weight()
+            matcher.next()
+
+    return lru_cache(CACHED_POSTINGS)(lambda field, term: np.fromiter(pairs(field, term), np.int32).reshape(-1, 2))
+
+
+def in_memory(cards: Sequence[Terms]) -> Postings:
+    """The same postings, for cards that are not to be stored."""
+    pairs: dict[tuple[str, str], list[int]] = defaultdict(list)
+    for row, terms in enumerate(cards):
+        for field in FIELDS:
+            for term, count in Counter(terms[field]).items():
+                pairs[field, term] += (row, count)
+    return lru_cache(CACHED_POSTINGS)(lambda *key: np.array(pairs.get(key, ()), np.int32).reshape(-1, 2))
+
+
+@contextmanager
+def _importing_whoosh() -> Iterator[None]:
+    """Whoosh warns as it is compiled, and spends two thirds of its import on `urlretrieve`, which it never calls."""
+    stand_in = ModuleType("urllib.request")
+    stand_in.urlretrieve = None  # type: ignore[attr-defined]
+    sys.modules.setdefault(stand_in.__name__, stand_in)
+    with warnings.catch_warnings(action="ignore"):
+        try:
+            import whoosh.compat  # noqa: F401
+        finally:
+            if sys.modules[stand_in.__name__] is stand_in:
+                del sys.modules[stand_in.__name__]
+        yield

@@ -1,0 +1,108 @@
+"""Which model search uses, and its copy in the cache.
+
+Loading a model the usual way takes most of a second and goes to the network. So that is done once, and what search
+needs of it is kept in a form that opens in milliseconds.
+"""
+
+import os
+import time
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from skillx.cards.layout import SETTINGS
+from skillx.cards.library import Library
+from skillx.cards.writer import replace_file
+from skillx.errors import SkillXError
+from skillx.keys import key_of
+from skillx.search.encoders import NETWORK, Encoder, StaticEncoder, TransformerEncoder
+from skillx.search.sealed import Files, seal, unseal
+from skillx.search.stamps import stamp
+from skillx.settings import Table, cache_home, data_home
+
+NONE = "none"
+DEFAULT = "minishlab/potion-base-8M"
+KNOWN = {
+    DEFAULT: "English, 30 MB; the default",
+    "minishlab/potion-multilingual-128M": "searches across languages; 500 MB, and slower to start",
+    "Xenova/all-MiniLM-L6-v2": "an English transformer, more accurate and slower to start; needs skillx[onnx]",
+    NONE: "keywords alone",
+}
+RETRY_SECONDS = 7 * 24 * 3600  # A download that fails can take a minute to do so.
+
+
+class SearchSettings(Table, frozen=True):
+    """`[search]` in a library's settings."""
+
+    model: str = ""
+
+
+class Choice(NamedTuple):
+    name: str
+    """A model on the Hugging Face Hub, a folder's absolute path, or `none`."""
+    source: str
+    notice: str = ""
+
+
+def choice_path() -> Path:
+    return data_home() / "model.txt"
+
+
+def chosen(library: Library | None) -> Choice:
+    """The environment's word, else the user's, else the library's if it names a model that SkillX knows."""
+    if name := os.environ.get("SKILLX_MODEL", "").strip():
+        return Choice(resolved(name), "SKILLX_MODEL")
+    with suppress(OSError):
+        return Choice(choice_path().read_text(encoding="utf-8", errors="replace").strip() or DEFAULT, "your choice")
+    name = library.settings("search", SearchSettings).model if library else ""
+    if name in KNOWN:
+        return Choice(name, SETTINGS)
+    notice = f"{SETTINGS} asks for the model {name!r}. If you trust it, choose it with: skillx model use MODEL"
+    return Choice(DEFAULT, "the default", notice if name else "")
+
+
+def resolved(name: str) -> str:
+    """A name as typed, made to mean the same in every folder. No folder can pose as a known model."""
+    if name.lower() == NONE:
+        return NONE
+    folder = Path(name).expanduser()
+    return str(folder.absolute()) if name not in KNOWN and (folder.is_dir() or name[0] in ".~") else name
+
+
+def cached_copy(name: str) -> Path:
+    """Where a model's copy is, or will be. A folder whose files have changed gets a new one."""
+    files = sorted(Path(name).iterdir()) if os.path.isabs(name) and os.path.isdir(name) else []
+    return cache_home() / "models" / key_of(name, *(str(stamp(file)) for file in files))
+
+
+def load(name: str, *, download: bool = True, retry: bool = False) -> Encoder | None:
+    """The model's encoder; None for `none`. Raises `SkillXError` with the cause if it cannot be had."""
+    if name == NONE:
+        return None
+    folder = cached_copy(name)
+    files = unseal(folder) or _copy(name, folder, download=download, retry=retry)
+    try:
+        return (TransformerEncoder if NETWORK in files else StaticEncoder)(folder.name, files)
+    except ImportError as error:
+        raise SkillXError(f"The model {name} needs onnxruntime, which SkillX's `onnx` extra installs") from error
+
+
+def _copy(name: str, folder: Path, *, download: bool, retry: bool) -> Files:
+    failure = folder.with_suffix(".failed")
+    with suppress(OSError):
+        if not retry and time.time() - failure.stat().st_mtime < RETRY_SECONDS:
+            raise SkillXError(failure.read_text(encoding="utf-8", errors="replace"))
+    if not download and not os.path.isabs(name):
+        raise SkillXError(f"The model {name} has not been downloaded")
+    from skillx.search.fetching import fetch
+
+    try:
+        files = fetch(name)
+    except SkillXError as error:
+        with suppress(OSError):
+            replace_file(failure, str(error).encode(errors="replace"))
+        raise
+    with suppress(OSError):  # With a read-only cache the model serves this process alone.
+        seal(folder, files)
+        failure.unlink(missing_ok=True)
+    return files

@@ -1,0 +1,150 @@
+"""Hits as text for a model, within a budget. When room is short every skill gets terser before any is dropped."""
+
+import re
+from collections.abc import Callable, Iterable, Sequence
+from enum import IntEnum
+from math import ceil
+
+from skillx.cards.model import Pitfall, Step
+from skillx.cards.quoting import one_line
+from skillx.search.results import Brief, Hit, Remedy
+from skillx.templating import wording
+
+DEFAULT_BUDGET = 800
+EXPAND = "skillx show NAME"
+SHORT_LINE = 110
+EXPERIENCE_SHARE = 0.3  # Of the budget, which experiences may take ahead of the skills' paths.
+
+
+class Form(IntEnum):
+    """How much of a skill is shown. Each form holds all that the one before it does."""
+
+    ABSENT = 0
+    NAME = 1
+    TOOLS = 2
+    RULES = 3
+    SHORT_STEPS = 4
+    STEPS = 5
+    PITFALLS = 6
+
+
+def tokens(text: str) -> int:
+    """An estimate that needs no tokenizer: four ASCII characters, or one of any other kind, make a token."""
+    plain = len(text.encode("ascii", "ignore"))
+    return ceil(plain / 4) + len(text) - plain
+
+
+def render_prompt(hits: Sequence[Hit], budget: int = DEFAULT_BUDGET, expand: str = EXPAND) -> str:
+    """Experiences, then skills. Empty if there are no hits, or the budget holds none of them."""
+    skills = [hit.card for hit in hits if hit.card.kind == "skill"]
+    lessons = [_experience(hit.card) for hit in hits if hit.card.kind == "experience"]
+    footer = wording("prompts/skills").format(expand=expand).strip() if skills else ""
+    forms = [Form.ABSENT] * len(skills)
+
+    def text(shown: Sequence[str]) -> str:
+        parts = [_skill(card, form) for card, form in zip(skills, forms, strict=True) if form]
+        experience = "\n".join(["Experience from past work:", *shown]) if shown else ""
+        return "\n\n".join(filter(None, [experience, *parts, footer if parts else ""]))
+
+    shown = _fitting(lessons, text, int(budget * EXPERIENCE_SHARE))
+    for form in list(Form)[1:]:
+        if form == Form.SHORT_STEPS:
+            shown = _fitting(lessons, text, budget) if len(shown) < len(lessons) else shown
+        for at, before in enumerate(forms):
+            forms[at] = form
+            if tokens(text(shown)) > budget:
+                forms[at] = before
+    return text(shown)
+
+
+def render_remedies(remedies: Sequence[Remedy], budget: int = DEFAULT_BUDGET) -> str:
+    lines = [
+        f"- {_pitfall(Pitfall(remedy.symptom, remedy.tool, remedy.fix))} ({'; '.join(remedy_notes(remedy))})"
+        for remedy in remedies
+    ]
+
+    def text(shown: Sequence[str]) -> str:
+        return "\n".join([wording("prompts/remedies").strip(), *shown]) if shown else ""
+
+    return text(_fitting(lines, text, budget))
+
+
+def limits(card: Brief) -> list[str]:
+    """What a reader must know before relying on a card."""
+    notes = ["candidate, not yet verified"] if card.status == "candidate" else []
+    notes += [f"only for the project {', '.join(card.projects)}"] if card.projects else []
+    notes += [f"environments: {', '.join(card.environments)}"] if card.environments else []
+    return list(map(one_line, notes))
+
+
+def remedy_notes(remedy: Remedy) -> list[str]:
+    counts = [f"seen {remedy.seen}, fixed {remedy.fixed}"] if remedy.seen else []
+    return [f"from {one_line(remedy.card.name)}", *counts, *limits(remedy.card)]
+
+
+def clipped(text: str, length: int = SHORT_LINE) -> str:
+    """Text cut at a word and outside any code span, so that no half of a command is left."""
+    if len(text) <= length:
+        return text
+    cut = text[:length].rpartition(" ")[0] or text[:length]
+    return (cut.rpartition("`")[0] if cut.count("`") % 2 else cut).rstrip(" ,;:") + "..."
+
+
+def _fitting(lines: Iterable[str], text: Callable[[Sequence[str]], str], budget: int) -> list[str]:
+    shown: list[str] = []
+    for line in lines:
+        if tokens(text([*shown, line])) <= budget:
+            shown.append(line)
+    return shown
+
+
+def _experience(card: Brief) -> str:
+    sentences = _pitfall(card.pitfalls[0]) if card.pitfalls else one_line(card.description)
+    notes = limits(card) + ([f"see {one_line(', '.join(card.skill_refs))}"] if card.skill_refs else [])
+    return f"- {sentences}{_aside(notes)}"
+
+
+def _skill(card: Brief, form: Form) -> str:
+    whole = form >= Form.STEPS
+    rows = [f"Skill {card.name}{_aside(limits(card))}: {clipped(card.description, SHORT_LINE * (1 + 2 * whole))}"]
+    if card.steps and form >= Form.SHORT_STEPS:
+        rows += ["Reference path:", *_numbered(card.steps, whole)]
+    elif card.steps and form >= Form.TOOLS:
+        stops = (
+            f"`{step.tool}`" if step.tool else clipped(step.text, 30)
+            for step in card.steps
+            if step.tool or not step.depth
+        )
+        rows.append(f"Reference path, in outline: {' > '.join(dict.fromkeys(stops))}")
+    rules = [*(f"Needs: {text}" for text in card.prerequisites), *card.constraints, *card.boundaries]
+    if rules and form >= Form.RULES:
+        rows += ["Rules that must hold:", *(f"- {rule}" for rule in rules)]
+    elif rules:
+        rows.append("It has rules that must hold: expand it before use.")
+    if card.pitfalls and form >= Form.PITFALLS:
+        rows += ["Pitfalls:", *(f"- {_pitfall(pitfall)}" for pitfall in card.pitfalls)]
+    return "\n".join(row[: len(row) - len(row.lstrip())] + one_line(row) for row in rows)
+
+
+def _numbered(steps: Iterable[Step], whole: bool) -> list[str]:
+    rows, number = [], 0
+    for step in steps:
+        number += not step.depth
+        if whole or step.tool or not step.depth:
+            rows.append(("   - " if step.depth else f"{number}. ") + (step.text if whole else _up_to_tool(step)))
+    return rows
+
+
+def _up_to_tool(step: Step) -> str:
+    """A step's condition and its tool, without its arguments."""
+    found = step.tool and re.search(rf"`\s*{re.escape(step.tool)}\s*`", step.text)
+    return step.text[: found.end()] if found else clipped(step.text)
+
+
+def _pitfall(pitfall: Pitfall) -> str:
+    source = f" from `{pitfall.tool}`" if pitfall.tool else ""
+    return one_line(f"`{pitfall.symptom}`{source}: {pitfall.fix or 'no fix is known.'}")
+
+
+def _aside(notes: list[str]) -> str:
+    return f" ({'; '.join(notes)})" if notes else ""

@@ -1,0 +1,82 @@
+"""What a search is given, and what it gives back."""
+
+from msgspec import Struct
+
+from skillx.cards.model import Kind, Pitfall, Status, Step
+
+MAX_SKILLS = 3
+
+
+class Options(Struct, frozen=True, kw_only=True):
+    """Which cards may be served."""
+
+    tags: tuple[str, ...] = ()
+    """A card must have all of these."""
+    env: str | None = None
+    project: str | None = None
+    limit: int = MAX_SKILLS
+    """The most cards of each kind."""
+    live_only: bool = False
+    trial_key: str | None = None
+    """A conversation or a run: it decides which version of a card on trial is served."""
+    skip: frozenset[str] = frozenset()
+    """Ids of cards that have been served already."""
+    only: frozenset[str] | None = None
+    """If given, the paths of the only cards to choose from."""
+
+
+class Brief(Struct, frozen=True, array_like=True):
+    """What the index keeps of a card: enough to filter and serve it without parsing its file."""
+
+    id: str
+    name: str
+    kind: Kind
+    status: Status
+    path: str
+    revision: str
+    description: str
+    tags: tuple[str, ...]
+    environments: tuple[str, ...]
+    projects: tuple[str, ...]
+    skill_refs: tuple[str, ...]
+    prerequisites: tuple[str, ...]
+    steps: tuple[Step, ...]
+    constraints: tuple[str, ...]
+    boundaries: tuple[str, ...]
+    pitfalls: tuple[Pitfall, ...]
+
+
+class Hit(Struct, frozen=True):
+    card: Brief
+    score: float = 0.0
+    """Where it ranks among the cards of its kind, for this request."""
+    fit: float = 1.0
+    """How well it fits the request, on a scale that is the same for all requests and libraries."""
+    signals: dict[str, float] = {}
+    """What each signal added to the score."""
+    matched: tuple[str, ...] = ()
+    """The request's terms that the card has."""
+
+
+class Excluded(Struct, frozen=True):
+    """A card that ranked well and is not served."""
+
+    card: Brief
+    reason: str
+
+
+class Results(Struct, frozen=True):
+    hits: list[Hit]
+    """Experiences, then skills; the best of each first."""
+    excluded: list[Excluded]
+
+
+class Remedy(Struct, frozen=True):
+    """A known pitfall that an error shows, and the card that holds it."""
+
+    card: Brief
+    tool: str
+    symptom: str
+    fix: str
+    seen: int = 0
+    fixed: int = 0

@@ -1,0 +1,64 @@
+"""Whether a log shows a known symptom. What varies from one occurrence to the next is ignored; names are not."""
+
+import re
+from collections.abc import Sequence
+
+MAX_LOG_LENGTH = 200_000  # Of a longer log, the start and the end are read.
+MAX_LINE_LENGTH = 2_000
+MAX_GAP = 40  # The most tokens that a placeholder stands for: a long quoted value.
+
+ANSI = r"\x1b\[[0-?]*[ -/]*[@-~]"
+PLACEHOLDER = r"<[a-z][a-z _-]{0,20}>|\.\.\.|…"
+VARYING = {
+    "url": r"\b[a-z]{2,10}://[^\s'\"<>]+",
+    "path": r"(?<![\w./\\~-])(?:[a-z]:|~|[\w.-]*)(?:[/\\][\w.@+-]+)+[/\\]?",
+    "id": r"\b(?=[a-f-]{0,36}\d)[0-9a-f][0-9a-f-]{6,}\b",
+    # A number that says which error this is stays: `401`, `errno 2`, `exit status 137`, `E1101`.
+    "n": r"(?<![\w.])(?<!errno )(?<!code )(?<!status )(?<!error )(?:(?<=line )|(?<=:)|(?![45][0-3]\d\b(?!\.\d| ?m?s\b)))"
+    r"\d+(?:[.:]\d+)*(?:[kmg]i?b|m?s)?\b",
+}
+ANY = "*"
+
+
+def template(line: str) -> str:
+    """An error line with placeholders for its addresses, paths, ids and numbers."""
+    pattern = "|".join(f"(?P<{name}>{pattern})" for name, pattern in VARYING.items())
+    return re.sub(f"(?i){pattern}", lambda found: f"<{found.lastgroup}>", line[:MAX_LINE_LENGTH])
+
+
+def lines_of(log: str) -> list[str]:
+    """The distinct lines of a log, the last first: that is where the error that ended it stands."""
+    half = MAX_LOG_LENGTH // 2
+    log = log if len(log) <= MAX_LOG_LENGTH else f"{log[:half]}\n{log[-half:]}"
+    lines = (line[:MAX_LINE_LENGTH] for line in reversed(re.sub(ANSI, "", log).lower().splitlines()))
+    return list(dict.fromkeys(lines))
+
+
+def shown_at(symptom: str, lines: Sequence[str]) -> int | None:
+    """The index of the first of `lines` that shows the symptom."""
+    wanted = _tokens(re.sub(PLACEHOLDER, "\0", template(symptom.lower())))
+    literal = [token for token in wanted if token != ANY]
+    if not literal:
+        return None
+    for number, line in enumerate(lines):
+        if all(token in line for token in literal) and _has(_tokens(line), wanted):
+            return number
+    return None
+
+
+def _tokens(text: str) -> list[str]:
+    """Words and gaps. Quotes and other marks differ between versions of one message, so they are left out."""
+    return [ANY if token == "\0" else token for token in re.findall(r"[a-z0-9_]+(?:-[a-z0-9_]+)*|[^\W_]|\0", text)]
+
+
+def _has(tokens: list[str], wanted: list[str]) -> bool:
+    """Whether `wanted` occurs in `tokens`, each gap standing for a few of them."""
+    ends, gap = set(range(len(tokens))), False
+    for token in wanted:
+        if token == ANY:
+            gap = True
+            continue
+        reach = MAX_GAP if gap else 0
+        places = (at for at, other in enumerate(tokens) if other == token)
+        ends, gap = {at + 1 for at in places if not ends.isdisjoint(range(at - reach, at + 1))}, False
+    return bool(ends)
