@@ -1,37 +1,121 @@
-"""How far each card can be trusted, by the ledger."""
+"""How far each card can be trusted. Searches read this from a cache, whose size does not grow with the ledger's."""
 
-from collections import defaultdict
+from contextlib import suppress
+from datetime import date
+from typing import TYPE_CHECKING
 
-from msgspec import Struct
+import msgspec
+from msgspec import Raw, Struct
 
+from skillx import __version__
 from skillx.cards.library import Library
-from skillx.evidence.learned import Support
-from skillx.evidence.ledger import Ledger
-from skillx.evidence.runs import Ingested
+from skillx.evidence.folder import Listing, list_ledger
+from skillx.evidence.trials import Trial
+from skillx.evidence.used import Version, plan_of, today
+from skillx.keys import key_of
+
+if TYPE_CHECKING:
+    from skillx.evidence.ledger import Ledger
+
+UNPROVEN = 0.4  # Where a card starts, and what its successes fade to: low, but served.
+WITHHELD_UNDER = 0.2  # Five failures take a new card here. One that works 7 times in 10 starts so once in 400.
+TRUSTED = 0.7  # Five verified successes and no failure.
+HALF_LIFE_DAYS = 90  # Tools and APIs change by the quarter.
 
 
-class Standing(Struct, frozen=True):
+class Standing(Struct, frozen=True, gc=False):
     """A card's record. The default is that of a card with no history, which is served."""
 
     seen: int = 0
+    """The runs behind the card or served it, verified or not."""
     successes: int = 0
     failures: int = 0
-    confidence: float = 0.5
+    confidence: float = UNPROVEN
     withheld: str = ""
     """Why the card is no longer served; empty while it is."""
+    last_success: str = ""
+    """The day of the latest verified success."""
+    up_votes: int = 0
+    down_votes: int = 0
 
 
-def weigh(ledger: Ledger) -> dict[str, Standing]:
-    """The standing of each card that has a history, by its id."""
-    verdicts: dict[str, list[bool | None]] = defaultdict(list)
-    for support in ledger.of(Support):
-        run = ledger.get(Ingested, support.run)
-        verdict = run.outcome == "success" if run and run.verified else None
-        verdicts[support.card].append(verdict if support.held is None else support.held)
-    counts = {card: (len(all_), all_.count(True), all_.count(False)) for card, all_ in verdicts.items()}
-    return {card: Standing(seen, won, lost, (won + 1) / (won + lost + 2)) for card, (seen, won, lost) in counts.items()}
+class Record(Struct, frozen=True):
+    """All that the ledger says of one card."""
+
+    overall: Standing = Standing()
+    """For steps that have not been used yet."""
+    versions: dict[str, Standing] = {}
+    """By plan; for a candidate on trial, by revision."""
+    trials: dict[str, Trial] = {}
+    """By the candidate's revision."""
 
 
-def standings(library: Library) -> dict[str, Standing]:
-    """`weigh` for a library as it is on disk."""
-    return weigh(Ledger.read(library))
+class Standings(Struct, frozen=True):
+    """The weighed ledger. A record is decoded only when it is asked for."""
+
+    owners: dict[str, str] = {}
+    """For each id and revision in the ledger, the id under which its evidence is kept."""
+    records: dict[str, Raw] = {}
+    pitfalls: dict[str, tuple[int, int]] = {}
+    """How often each was seen and fixed, by `Pitfall.key`."""
+    decided: bool = False
+    """Whether some trial may be ready to end. Until then nobody needs to read the cards to find out."""
+    day: str = ""
+    """The day to which confidence has decayed. Empty for no decay."""
+
+    def owner(self, card: Version) -> str:
+        """The id under which a card's evidence is kept, across renames and merges."""
+        return self.owners.get(card.id) or self.owners.get(card.revision, card.id)
+
+    def of(self, card: Version) -> Standing:
+        if (record := self._record(card)) is None:
+            return Standing()
+        standing = record.versions.get(card.revision) or record.versions.get(plan_of(card), record.overall)
+        return msgspec.structs.replace(standing, confidence=round(_decayed(standing, self.day), 3))
+
+    def trial(self, candidate: Version) -> Trial:
+        return (self._record(candidate) or Record()).trials.get(candidate.revision, Trial())
+
+    def _record(self, card: Version) -> Record | None:
+        raw = self.records.get(self.owner(card))
+        return msgspec.msgpack.decode(raw, type=Record) if raw else None
+
+
+def weigh(ledger: "Ledger", day: str = "") -> Standings:
+    """The standings by a ledger in memory. This reads no clock."""
+    from skillx.evidence.weighing import standings_by
+
+    return msgspec.structs.replace(standings_by(ledger), day=day)
+
+
+def standings(library: Library) -> Standings:
+    """The standings today, by the library as it is on disk."""
+    cache, files = library.cache / "standings", list_ledger(library)
+    if not files:
+        return Standings()
+    with suppress(OSError, ValueError):
+        content = cache.read_bytes()
+        check, content = content[:16], content[16:]
+        if check == key_of(_stamp(files), content).encode():
+            return msgspec.structs.replace(msgspec.msgpack.decode(content, type=Standings), day=today())
+    from skillx.cards.writer import replace_file
+    from skillx.evidence.ledger import Ledger
+
+    ledger = Ledger.read(library)
+    weighed = weigh(ledger, today())
+    content = msgspec.msgpack.encode(weighed)
+    with suppress(OSError):  # With no cache each search is slower, and no less right.
+        replace_file(cache, key_of(_stamp(ledger.files), content).encode() + content)
+    return weighed
+
+
+def _stamp(files: Listing) -> bytes:
+    return f"{__version__} {files}".encode(errors="replace")
+
+
+def _decayed(standing: Standing, day: str) -> float:
+    """Only trust fades: time does not mend a card that failed."""
+    if not (day and standing.last_success) or standing.confidence <= UNPROVEN:
+        return standing.confidence
+    days = max(0, (date.fromisoformat(day) - date.fromisoformat(standing.last_success)).days)
+    return UNPROVEN + (standing.confidence - UNPROVEN) * float(0.5 ** (days / HALF_LIFE_DAYS))

@@ -4,7 +4,8 @@ So branches merge with no conflict, and an event counts once however many files 
 the working tree yet wait, in the same form, in the user's own folder.
 """
 
-import os
+import gzip
+import zlib
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -16,16 +17,20 @@ import msgspec
 from skillx.cards.library import Library
 from skillx.cards.writer import Change, replace_file, writing
 from skillx.errors import SkillXError
+from skillx.evidence.confidence import standings
 from skillx.evidence.event import Event
+from skillx.evidence.folder import FOLDER, PACKED, PLAIN, Listing, files_in, list_ledger, waiting_folder
 from skillx.evidence.learned import LearnedEvent
 from skillx.evidence.runs import Forgotten, RunEvent
+from skillx.evidence.serving import daily_counts
 from skillx.evidence.used import UsedEvent
 from skillx.keys import key_of
 
-FOLDER = ".skillx/ledger"
 FORMAT = 1
 EVENTS_PER_FILE = 50_000  # Some megabytes: far under what git hosts refuse.
 MAX_FILE_BYTES = 100_000_000
+# Less than this is left loose, where a pull request shows it.
+COMPACT_FILES, COMPACT_BYTES = 20, 100_000
 
 E = TypeVar("E", bound=Event)
 _decoder = msgspec.json.Decoder(RunEvent | LearnedEvent | UsedEvent)
@@ -38,8 +43,13 @@ class _Header(msgspec.Struct):
 class Ledger:
     """The events of one library."""
 
+    _last: "Ledger | None" = None
+    """Files never change, so a process that reads a ledger again decodes only the new ones."""
+
     def __init__(self, events: Iterable[Event] = ()) -> None:
         self._events: dict[type[Event], dict[tuple[str, ...], Event]] = defaultdict(dict)
+        self.files: Listing = {}
+        """The files that it was read from."""
         self.recorded: list[Event] = []
         """The events added since it was read."""
         for event in events:
@@ -48,16 +58,28 @@ class Ledger:
     @classmethod
     def read(cls, library: Library) -> "Ledger":
         while True:
+            files, last = list_ledger(library), cls._last
+            ledger = last._copy() if last and last.files.items() <= files.items() else cls()
             try:
-                return cls(event for path in ledger_files(library) for event in read_file(path))
+                for path in files.keys() - ledger.files.keys():
+                    for event in read_file(Path(path)):
+                        ledger._keep(event)
             except FileNotFoundError:
                 continue  # A writer has just moved these events into another file.
+            ledger.files = files
+            cls._last = ledger
+            return ledger._copy()
 
     def of(self, kind: type[E]) -> list[E]:
         """The events of one kind that count, in the order of their keys."""
-        gone = {key[0] for key in self._events[Forgotten]} if kind is not Forgotten else set()
-        events = self._events[kind]
-        return [cast(E, events[key]) for key in sorted(events) if getattr(events[key], "run", None) not in gone]
+        return sorted(self.unordered(kind), key=lambda event: event.key)
+
+    def unordered(self, kind: type[E]) -> list[E]:
+        """Like `of`, for sums: sorting a million events costs more than adding them up."""
+        events = cast(list[E], list(self._events[kind].values()))
+        if kind is Forgotten or not (gone := {key[0] for key in self._events[Forgotten]}):
+            return events
+        return [event for event in events if getattr(event, "run", None) not in gone]
 
     def get(self, kind: type[E], *key: str) -> E | None:
         return cast(E | None, self._events[kind].get(key))
@@ -84,67 +106,92 @@ class Ledger:
             events[key] = event
         return wins
 
+    def _copy(self) -> "Ledger":
+        copy = Ledger()
+        copy.files = self.files
+        copy._events.update((kind, events.copy()) for kind, events in self._events.items())
+        return copy
+
 
 @contextmanager
-def recording(library: Library, *, dry_run: bool = False, quietly: bool = False) -> Iterator[tuple[Change, Ledger]]:
+def recording(
+    library: Library, *, dry_run: bool = False, quietly: bool = False, compact: bool = False
+) -> Iterator[tuple[Change, Ledger]]:
     """Change cards and record events as one whole.
 
-    With `quietly`, the events wait outside the repository unless a card changes too.
+    With `quietly`, the events wait outside the repository unless a card changes too. With `compact`, loose files are
+    packed into one. A packed file is never written again, so branches that both compact still merge.
     """
+    waiting: Listing = {}
     with writing(library, dry_run=dry_run) as change:
         ledger = Ledger.read(library)
         yield change, ledger
-        if quietly and not change.files:
-            if not dry_run:
-                hold(library, ledger.recorded)
+        if dry_run and quietly:
             return
-        waiting = _files_in(library.state / "ledger")
-        events = Ledger([*ledger.recorded, *(event for path in waiting for event in read_file(path))]).all()
-        for name, content in as_files(event for event in events if not _is_forgotten(ledger, event)):
-            change.put(f"{FOLDER}/{name}", content)
-    for path in waiting if not dry_run else ():
-        path.unlink(missing_ok=True)
+        if quietly and not change.files:
+            hold(library, ledger.recorded)
+        else:
+            waiting = files_in(waiting_folder(library))
+            _share(change, ledger, waiting, compact)
+    if not dry_run:
+        for path in waiting:
+            Path(path).unlink(missing_ok=True)
+        standings(library)  # The writer pays for weighing the ledger, so that the next search does not.
 
 
 def hold(library: Library, events: Iterable[Event]) -> None:
     """Record events outside the repository; the next command that writes to the library takes them in."""
     for name, content in as_files(events):
-        replace_file(library.state / "ledger" / name, content)
+        replace_file(waiting_folder(library) / name, content)
 
 
 def ledger_files(library: Library) -> list[Path]:
-    """The waiting files, then the shared ones. Their names alone say whether the ledger has changed."""
-    return _files_in(library.state / "ledger") + _files_in(library.file(FOLDER))
+    """The waiting files, then the shared ones."""
+    return [Path(path) for path in list_ledger(library)]
 
 
 def read_file(path: Path) -> list[Event]:
-    if path.stat().st_size > MAX_FILE_BYTES:
-        raise SkillXError(f"{path}: larger than the limit of {MAX_FILE_BYTES:,} bytes for a ledger file.")
-    header, _, lines = path.read_bytes().removeprefix(b"\xef\xbb\xbf").partition(b"\n")
     try:
+        with gzip.open(path) if path.name.endswith(PACKED) else path.open("rb") as file:
+            content = file.read(MAX_FILE_BYTES + 1 if path.name.endswith(PACKED) else _size(path))
+        if len(content) > MAX_FILE_BYTES:
+            raise SkillXError(f"{path}: larger than the limit of {MAX_FILE_BYTES:,} bytes for a ledger file.")
+        header, _, lines = content.removeprefix(b"\xef\xbb\xbf").partition(b"\n")
         if (version := msgspec.json.decode(header, type=_Header).format) > FORMAT:
             raise SkillXError(f"{path}: written in ledger format {version}, by a newer SkillX. Upgrade SkillX.")
         return _decoder.decode_lines(lines)
-    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
+    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError, gzip.BadGzipFile, EOFError, zlib.error) as error:
         raise SkillXError(f"{path}: the ledger file is damaged ({error}). Restore it with git.") from error
 
 
-def as_files(events: Iterable[Event]) -> Iterator[tuple[str, bytes]]:
+def as_files(events: Iterable[Event], *, packed: bool = False) -> Iterator[tuple[str, bytes]]:
     """The names and contents of the files that hold these events."""
     lines = sorted(set(map(msgspec.json.encode, events)))
     for start in range(0, len(lines), EVENTS_PER_FILE):
         content = b"\n".join([msgspec.json.encode(_Header(FORMAT)), *lines[start : start + EVENTS_PER_FILE], b""])
-        yield f"{key_of(content)}.jsonl", content
+        content = gzip.compress(content, compresslevel=6, mtime=0) if packed else content
+        yield key_of(content) + (PACKED if packed else PLAIN), content
+
+
+def _share(change: Change, ledger: Ledger, waiting: Listing, compact: bool) -> None:
+    """Put the new and the waiting events into the library."""
+    if ledger.recorded or change.files or compact:
+        for count in daily_counts(change.library):
+            ledger.record(count)
+    shared = files_in(change.library.file(FOLDER)) if compact else {}
+    loose = {path: size for path, size in shared.items() if path.endswith(PLAIN)}
+    if len(loose) < COMPACT_FILES and sum(loose.values()) < COMPACT_BYTES:
+        loose = {}
+    events = Ledger([*ledger.recorded, *(event for path in waiting | loose for event in read_file(Path(path)))]).all()
+    for path in loose:
+        change.put(f"{FOLDER}/{Path(path).name}", None)
+    for name, content in as_files((event for event in events if not _is_forgotten(ledger, event)), packed=bool(loose)):
+        change.put(f"{FOLDER}/{name}", content)
+
+
+def _size(path: Path) -> int:
+    return min(path.stat().st_size, MAX_FILE_BYTES + 1)
 
 
 def _is_forgotten(ledger: Ledger, event: Event) -> bool:
     return not isinstance(event, Forgotten) and ledger.get(Forgotten, getattr(event, "run", "")) is not None
-
-
-def _files_in(folder: Path) -> list[Path]:
-    try:
-        with os.scandir(folder) as entries:
-            names = [e.name for e in entries if e.name.endswith(".jsonl") and e.is_file(follow_symlinks=False)]
-    except (FileNotFoundError, NotADirectoryError):
-        return []
-    return [folder / name for name in sorted(names)]

@@ -1,10 +1,111 @@
-"""The ledger's events about how cards were used, and what was decided about them."""
+"""The ledger's events about how cards were used, and what was decided about them.
 
-from typing import Literal
+What is unique to an event comes early in its line. Git guesses renames from 64-byte pieces of lines, and would
+otherwise take a new ledger file for one that compaction removed, which is a conflict if both branches removed it.
+"""
 
+import time
+from collections.abc import Sequence
+from typing import Literal, Protocol
+
+from skillx.cards.model import Status, Step
 from skillx.evidence.event import Event
+from skillx.keys import key_of
+from skillx.traces.model import Outcome
 
-Action = Literal["create", "promote", "archive", "supersede", "withdraw", "rollback", "merge"]
+Action = Literal["create", "promote", "archive", "supersede", "withdraw", "rollback", "merge", "reinstate"]
+# `broke`: the run left the card at a step that it tried and that failed. `left`: it went another way by choice.
+Course = Literal["followed", "broke", "left", "ignored"]
+Arm = Literal["", "live", "candidate"]
+
+
+class Version(Protocol):
+    """What the evidence needs to know of a card. A `Card` will do, and so will its entry in the search index."""
+
+    @property
+    def id(self) -> str: ...
+    @property
+    def status(self) -> Status: ...
+    @property
+    def revision(self) -> str: ...
+    @property
+    def steps(self) -> Sequence[Step]: ...
+
+
+def plan_of(card: Version) -> str:
+    """A key for what a card tells the agent to do. A new pitfall or phrasing leaves it as it is."""
+    return key_of(*(step.text for step in card.steps)) if card.steps else card.revision
+
+
+def now() -> str:
+    """The time in UTC, in a form that sorts as text and whose first ten characters are the day."""
+    seconds, micro = divmod(time.time_ns() // 1000, 10**6)
+    return f"{time.strftime('%Y-%m-%dT%H:%M:%S', time.gmtime(seconds))}.{micro:06}Z"
+
+
+def today() -> str:
+    return now()[:10]
+
+
+class Use(Event, frozen=True, kw_only=True, tag="use"):
+    """A run had one version of a card. Its outcome and its costs are in the run's own event, if it was ingested."""
+
+    run: str
+    card: str
+    revision: str
+    time: str
+    plan: str
+    arm: Arm = ""
+    """Its side in a trial. Empty if there was none, or if the agent chose the version."""
+    course: Course = "followed"
+    step: int = 0
+    """The step at which the run left the card, from 1."""
+    start: int = 0
+    """The run's first call that followed the card, which orders the cards of one run."""
+    shape: str = ""
+    """The form of the last step's output."""
+    outcome: Outcome = "unknown"
+    """A person's word, or a runnable skill's own result."""
+    seconds: float | None = None
+
+    @property
+    def key(self) -> tuple[str, ...]:
+        return (self.run, self.card)
+
+
+class Vote(Event, frozen=True, kw_only=True, tag="vote"):
+    """A person found one version of a card helpful, or not."""
+
+    id: str
+    card: str
+    revision: str
+    time: str
+    plan: str
+    arm: Arm = ""
+    up: bool
+
+    @property
+    def key(self) -> tuple[str, ...]:
+        return (self.id,)
+
+
+class Served(Event, frozen=True, kw_only=True, tag="served"):
+    """How often one clone served one version of a card on one day. With no card: how often nothing fitted."""
+
+    id: str
+    """A key for the clone, the day and the version. Only that clone counts under it, so the highest count is right."""
+    day: str
+    card: str = ""
+    revision: str = ""
+    hits: int
+
+    @property
+    def key(self) -> tuple[str, ...]:
+        return (self.id,)
+
+    @property
+    def rank(self) -> tuple[int, ...]:
+        return (self.hits,)
 
 
 class Decision(Event, frozen=True, kw_only=True, tag="decision"):
@@ -15,6 +116,7 @@ class Decision(Event, frozen=True, kw_only=True, tag="decision"):
     action: Action
     by: Literal["person", "evidence"]
     day: str = ""
+    """For `reinstate`, the full time: failures up to then no longer withhold the card."""
     reason: str = ""
     into: str = ""
     """For a merge, the card that takes over this one's evidence."""
@@ -24,4 +126,4 @@ class Decision(Event, frozen=True, kw_only=True, tag="decision"):
         return (self.card, self.revision, self.action)
 
 
-UsedEvent = Decision
+UsedEvent = Use | Vote | Served | Decision

@@ -1,0 +1,33 @@
+"""Where the ledger's files are. Listing them is all that a search needs of the ledger."""
+
+import os
+from pathlib import Path
+
+from skillx.cards.library import Library
+
+FOLDER = ".skillx/ledger"
+PLAIN, PACKED = ".jsonl", ".jsonl.gz"
+
+Listing = dict[str, int]
+"""The size of each file, by its path. Files never change, so this says whether the ledger has."""
+
+
+def waiting_folder(library: Library) -> Path:
+    return library.state / "ledger"
+
+
+def list_ledger(library: Library) -> Listing:
+    """The waiting files, then the shared ones: in this order a file that is being taken in is never missed."""
+    return files_in(waiting_folder(library)) | files_in(library.file(FOLDER))
+
+
+def files_in(folder: Path) -> Listing:
+    try:
+        with os.scandir(folder) as entries:
+            found = [e for e in entries if e.name.endswith((PLAIN, PACKED)) and e.is_file(follow_symlinks=False)]
+    except (FileNotFoundError, NotADirectoryError):
+        return {}
+    try:
+        return dict(sorted((entry.path, entry.stat().st_size) for entry in found))
+    except FileNotFoundError:
+        return files_in(folder)  # A writer has just moved some events into another file.

@@ -1,0 +1,120 @@
+"""Each card's history: the ledger's events brought together across renames and merges, with a verdict on each use."""
+
+from collections import defaultdict
+from datetime import date
+from functools import lru_cache
+from typing import TYPE_CHECKING
+
+from msgspec import Struct
+
+from skillx.evidence.learned import Support
+from skillx.evidence.runs import Ingested
+from skillx.evidence.used import Decision, Served, Use, Vote
+
+if TYPE_CHECKING:
+    from skillx.evidence.ledger import Ledger
+
+
+class Judged(Struct, frozen=True, gc=False):
+    """A use, its run, and what it says of the card."""
+
+    use: Use
+    run: Ingested | None
+    verdict: bool | None
+
+
+class Source(Struct, frozen=True, gc=False):
+    """A run that did a card's job without having the card."""
+
+    id: str
+    run: Ingested | None
+    verdict: bool | None
+
+
+class History(Struct):
+    uses: list[Judged] = []
+    """Oldest first."""
+    sources: list[Source] = []
+    votes: list[Vote] = []
+    served: list[Served] = []
+    decisions: list[Decision] = []
+
+
+class Histories(Struct, frozen=True):
+    owners: dict[str, str]
+    """For each id and revision, the id under which its history is kept."""
+    cards: dict[str, History]
+
+
+def histories(ledger: "Ledger") -> Histories:
+    uses, votes, decisions = ledger.unordered(Use), ledger.of(Vote), ledger.of(Decision)
+    served = [count for count in ledger.unordered(Served) if count.card]
+    supports, runs = ledger.unordered(Support), {run.run: run for run in ledger.unordered(Ingested)}
+    links = {(event.card, event.revision) for events in (uses, votes, decisions, served) for event in events}
+    links |= {(merge.into, merge.card) for merge in decisions if merge.action == "merge" and merge.into}
+    owners = _joined(links | {(card, card) for card in {support.card for support in supports}})
+
+    cards: dict[str, History] = defaultdict(History)
+    for use in uses:
+        run = runs.get(use.run)
+        cards[owners[use.card]].uses.append(Judged(use, run, verdict_on(use, run)))
+    for support in supports:
+        run = runs.get(support.run)
+        verdict = outcome_of(run) if support.held is None else support.held
+        cards[owners[support.card]].sources.append(Source(support.run, run, verdict))
+    for vote in votes:
+        cards[owners[vote.card]].votes.append(vote)
+    for count in served:
+        cards[owners[count.card]].served.append(count)
+    for decision in decisions:
+        cards[owners[decision.card]].decisions.append(decision)
+    for history in cards.values():
+        _count_each_run_once(history)
+    return Histories(owners, dict(cards))
+
+
+def outcome_of(run: Ingested | None) -> bool | None:
+    """Whether a run succeeded, if something outside the agent said so."""
+    return run.outcome == "success" if run and run.verified else None
+
+
+def verdict_on(use: Use, run: Ingested | None) -> bool | None:
+    """Credit or blame. A step that failed is the card's fault even if the agent found another way."""
+    outcome = outcome_of(run) if use.outcome == "unknown" else use.outcome == "success"
+    if outcome is None or use.course in ("left", "ignored"):
+        return None
+    return outcome and use.course == "followed"
+
+
+@lru_cache(maxsize=4096)
+def is_day(text: str) -> bool:
+    try:
+        return date.fromisoformat(text).isoformat() == text
+    except ValueError:
+        return False
+
+
+def _count_each_run_once(history: History) -> None:
+    """A run may be recorded for two cards that were merged since, or both as a use and as a source."""
+    history.uses.sort(key=lambda judged: (judged.use.time, judged.use.run, judged.verdict is not None, judged.use.card))
+    uses = {judged.use.run: judged for judged in history.uses}
+    history.uses = list(uses.values())
+    history.sources.sort(key=lambda source: (source.verdict is not None, source.verdict is True))
+    history.sources = list({source.id: source for source in history.sources if source.id not in uses}.values())
+
+
+def _joined(links: set[tuple[str, str]]) -> dict[str, str]:
+    """For each linked key, the least card id that it is connected with. The first of each link is a card id."""
+    neighbours: dict[str, list[str]] = defaultdict(list)
+    for card, other in links:
+        if other:
+            neighbours[card].append(other)
+            neighbours[other].append(card)
+    owners: dict[str, str] = {}
+    for card in sorted({card for card, _ in links}):
+        pending = [card]
+        while pending:
+            if (key := pending.pop()) not in owners:
+                owners[key] = card
+                pending += neighbours[key]
+    return owners

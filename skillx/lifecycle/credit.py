@@ -1,0 +1,121 @@
+"""Credit and blame: ties each new run to the versions of the cards that it had."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from datetime import UTC, datetime, timedelta
+from functools import cached_property
+from itertools import count
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from skillx.cards.library import Library
+from skillx.cards.model import Card
+from skillx.cards.writer import Change
+from skillx.evidence.history import verdict_on
+from skillx.evidence.ledger import Ledger
+from skillx.evidence.runs import Ingested
+from skillx.evidence.serving import Handed, Serving, request_key, servings
+from skillx.evidence.used import Use, now, plan_of
+from skillx.lifecycle.confirming import confirm
+from skillx.lifecycle.following import follow
+from skillx.lifecycle.trials import arm_of, on_trial
+from skillx.traces.model import Run
+
+TIME = "%Y-%m-%dT%H:%M:%S.%fZ"
+
+
+class _Had(NamedTuple):
+    card: Card
+    handed: Handed | None = None
+    """None if the agent loaded the card itself."""
+    carried: bool = False
+    """Served for an earlier request of the conversation, so it counts only if this run shows its steps."""
+
+
+def credit(change: Change, ledger: Ledger, runs: Iterable[Run], *, dry_run: bool = False) -> None:
+    """Record a use for each card that each run had. Afterwards, `trials.settle` ends the trials that this decided."""
+    shelf, confirmed = _Shelf(change.library), []
+    arrival = count(len(ledger.unordered(Use)))
+    for run in runs:
+        for card, handed, carried in shelf.had_by(run):
+            following = follow(card, run)
+            if carried and not (following.seen and following.course in ("followed", "broke")):
+                continue
+            use = ledger.get(Use, run.id, card.id) or Use(
+                run=run.id,
+                card=card.id,
+                revision=handed.revision if handed else card.revision,
+                time=_time(run, next(arrival)),
+                plan=handed.plan if handed else plan_of(card),
+                arm=arm_of(handed.candidate) if handed and card.id in shelf.trials else "",
+            )
+            use = replace(
+                use, course=following.course, step=following.step, start=following.start, shape=following.shape
+            )
+            ledger.record(use)
+            # A card that names no tool may have been served by mistake, and must not learn to be served so again.
+            if verdict_on(use, ledger.get(Ingested, run.id)) and not carried and (following.seen or not handed):
+                confirmed.append((card, run))
+    if not dry_run:
+        confirm(change.library, confirmed)
+
+
+class _Shelf:
+    """The library's cards and servings. Most runs had no card, so the cards are read only when one did."""
+
+    def __init__(self, library: Library) -> None:
+        self.library = library
+        self.served: dict[str, list[Serving]] = defaultdict(list)
+        for serving in servings(library):
+            self.served[serving.conversation].append(serving)
+
+    @cached_property
+    def cards(self) -> list[Card]:
+        return self.library.read().cards
+
+    @cached_property
+    def trials(self) -> set[str]:
+        return {version.id for pair in on_trial(self.cards) for version in pair}
+
+    @cached_property
+    def versions(self) -> dict[str, Card]:
+        """By revision, id and name. Where several share a key, the live one has it."""
+        cards = sorted(self.cards, key=lambda card: (card.status == "live", card.status == "candidate"))
+        return {key: card for card in cards for key in (card.revision, card.id, card.name.lower())}
+
+    def had_by(self, run: Run) -> Iterator[_Had]:
+        named = {card.id: card for name in run.skills_used if (card := self.versions.get(name.lower()))}
+        had = {key: _Had(card) for key, card in named.items()}
+        start, end = _span(run)
+        for serving in self.served.get(run.conversation, ()) if run.conversation else ():
+            meant = serving.request_key == request_key(run.task) or start <= serving.time <= end
+            for handed in serving.cards:
+                if card := self.versions.get(handed.revision) or self.versions.get(handed.card):
+                    if meant or card.id in named:
+                        had[card.id] = _Had(card, handed)
+                    elif serving.time < start or not start:
+                        had.setdefault(card.id, _Had(card, handed, carried=True))
+        return iter(had.values())
+
+
+def _start(run: Run) -> datetime | None:
+    try:
+        start = datetime.fromisoformat(run.time)
+        return start.astimezone(UTC) if start.tzinfo else start
+    except (ValueError, OverflowError):
+        return None
+
+
+def _span(run: Run) -> tuple[str, str]:
+    if (start := _start(run)) is None:
+        return "", ""
+    longest = (datetime.max - start.replace(tzinfo=None)).total_seconds() - 1
+    return start.strftime(TIME), (start + timedelta(seconds=min(run.seconds or 0, longest))).strftime(TIME)
+
+
+def _time(run: Run, arrival: int) -> str:
+    """When the card was used. Runs that share a timestamp keep the order in which they came."""
+    if (start := _start(run)) is None:
+        return now()
+    return start.replace(microsecond=start.microsecond or arrival % 10**6).strftime(TIME)

@@ -1,0 +1,70 @@
+"""Whether a run followed a card, and if not, at which step it left it."""
+
+import re
+from functools import lru_cache
+from typing import NamedTuple
+
+from skillx import shell
+from skillx.cards.model import Card
+from skillx.evidence.shapes import shape_of
+from skillx.evidence.used import Course
+from skillx.traces.model import Call, Run
+
+
+class Following(NamedTuple):
+    course: Course
+    step: int = 0
+    start: int = 0
+    shape: str = ""
+    seen: bool = True
+    """Whether the calls show it. A card that names no tool, or a run with no calls, is taken to have been followed."""
+
+
+def follow(card: Card, run: Run) -> Following:
+    """Compare a run's calls with the tools that a card's steps name."""
+    steps, calls = _steps(card), [call for call in run.calls if call.status in ("ok", "failed")]
+    if not (steps and calls):
+        return Following("followed", seen=False)
+    made = [_names(call) for call in calls]
+    tried = {n: at for n, tools in steps.items() if (at := [i for i, names in enumerate(made) if names & tools])}
+    if not tried:
+        return Following("ignored")
+    start = min(at[0] for at in tried.values())
+    done = {n: at for n in tried if (at := [i for i in tried[n] if calls[i].status == "ok"])}
+    reached = max(done, default=0)
+    ahead = [number for number in steps if number > reached]
+    if broken := [number for number in ahead if number in tried]:
+        return Following("broke", broken[0], start)
+    last = max(at[-1] for at in tried.values())
+    # A run that did most of the steps and then ended did not go another way: the last ones may need no call.
+    if 2 * len(tried) > len(steps) and (not ahead or last == len(calls) - 1):
+        return Following("followed", 0, start, "" if ahead else shape_of(calls[done[reached][-1]].output))
+    if not ahead and 2 * len(tried) == len(steps):
+        return Following("followed", 0, start)
+    return Following(
+        "left", min(number for number in steps if number not in done and (number > reached or not ahead)), start
+    )
+
+
+def _steps(card: Card) -> dict[int, frozenset[str]]:
+    """What a call may be named to count as each numbered step. Any of a step's branches will do."""
+    steps: dict[int, frozenset[str]] = {}
+    number = 0
+    for step in card.steps:
+        number += not step.depth
+        if step.tool and number:
+            steps[number] = steps.get(number, frozenset()) | _spellings(step.tool)
+    return steps
+
+
+@lru_cache(maxsize=4096)
+def _spellings(tool: str) -> frozenset[str]:
+    if named := re.fullmatch(r"([\w.-]+)(?:\(.*\))?", tool):
+        return frozenset({named[1]})
+    return frozenset([command.signature for command in shell.parse(tool) if command.signature][-1:])
+
+
+def _names(call: Call) -> set[str]:
+    """A tool goes by its own name, also without an MCP server's prefix; a shell call by its commands."""
+    signatures = [command.signature for command in shell.parse(call.command)] if call.command else []
+    return {call.tool, call.tool.rpartition("__")[2], *signatures, *(name.partition(" ")[0] for name in signatures)}
