@@ -70,7 +70,8 @@ class Standings(Struct, frozen=True):
     def of(self, card: Version) -> Standing:
         if (record := self._record(card)) is None:
             return Standing()
-        standing = record.versions.get(card.revision) or record.versions.get(plan_of(card), record.overall)
+        in_trial = record.versions.get(card.revision) if card.status != "live" else None
+        standing = in_trial or record.versions.get(plan_of(card), record.overall)
         return msgspec.structs.replace(standing, confidence=round(_decayed(standing, self.day), 3))
 
     def trial(self, candidate: Version) -> Trial:

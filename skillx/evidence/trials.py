@@ -3,7 +3,7 @@
 from math import sqrt
 from typing import Literal, NamedTuple
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from skillx.evidence.used import Version
 from skillx.keys import key_of
@@ -41,8 +41,8 @@ class Side(Struct, gc=False):
 
 
 class Trial(Struct, frozen=True):
-    candidate: Side = Side()
-    live: Side = Side()
+    candidate: Side = field(default_factory=Side)
+    live: Side = field(default_factory=Side)
 
     def __str__(self) -> str:
         new, old = self.candidate, self.live

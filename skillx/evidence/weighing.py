@@ -130,7 +130,7 @@ def _trials(history: History) -> Iterator[tuple[str, Trial]]:
         if event.arm == "candidate" and event.revision not in ended:
             starts[event.revision] = min(event.time, starts.get(event.revision, event.time))
     for revision, start in starts.items():
-        trial = Trial(Side(), Side())
+        trial = Trial()
         for entry in uses:
             if side := _side(trial, entry.use, revision, start):
                 _add(side, entry)

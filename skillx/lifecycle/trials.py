@@ -46,7 +46,7 @@ def ruling_on(library: Library, record: Standings, pair: Pair) -> Ruling | None:
     from skillx.review.gate import objections
 
     ruling = judge(record.trial(pair.candidate), live_withheld=bool(record.of(pair.live).withheld))
-    blocked = ruling and ruling.action == "promote" and objections(library, pair.candidate, pair.live)
+    blocked = ruling and ruling.action == "promote" and objections(library, pair.candidate, live=pair.live)
     return None if blocked else ruling
 
 
