@@ -1,0 +1,58 @@
+"""Experiences from what users tell their agents again and again."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping
+from typing import NamedTuple
+
+from skillx.cards.quoting import code, prose
+from skillx.cards.rendering import Draft
+from skillx.distill.pitfalls.incidents import Incidents
+from skillx.distill.pitfalls.lessons import RECURS
+from skillx.distill.pitfalls.model import Correction
+from skillx.distill.pitfalls.wording import name_of
+from skillx.keys import key_of
+
+
+class Habit(NamedTuple):
+    """A correction that was made in several conversations."""
+
+    draft: Draft
+    runs: Mapping[str, bool]
+    """The runs in which it was made, and whether doing as told then worked."""
+    actions: tuple[str, ...]
+    """The programs that it is about."""
+
+
+def habits_of(all_incidents: Iterable[Incidents]) -> list[Habit]:
+    """A team's way of working is its own, so each project's corrections are counted apart."""
+    groups: dict[tuple[str, str], list[tuple[Incidents, Correction]]] = defaultdict(list)
+    for source in all_incidents:
+        for correction in source.corrections:
+            groups[source.project, correction.key].append((source, correction))
+    recurring = (group for _, group in sorted(groups.items()) if len({s.conversation for s, _ in group}) >= RECURS)
+    return [_habit(group) for group in recurring]
+
+
+def _habit(group: list[tuple[Incidents, Correction]]) -> Habit:
+    source, first = group[0]
+    avoid = _commonest(correction.avoid for _, correction in group)
+    chinese = 2 * sum(source.chinese for source, _ in group) > len(group)
+    if first.use:
+        rather = (f"，不要用 {code(avoid)}" if chinese else f", not {code(avoid)}") if avoid else ""
+        text = f"这里用 {code(first.use)}{rather}。" if chinese else f"Use {code(first.use)} here{rather}."
+    else:
+        said = prose(_commonest(correction.words for _, correction in group))
+        text = said[:1].upper() + said[1:] + ("." if said[-1:].isascii() else "。")
+    draft = Draft(
+        id=key_of("habit", source.project, first.key),
+        name=name_of(first.key if first.use else text),
+        kind="experience",
+        description=text,
+        projects=(source.project,) if source.project else (),
+    )
+    return Habit(draft, {s.run: correction.held for s, correction in group}, tuple(filter(None, (first.use, avoid))))
+
+
+def _commonest(texts: Iterable[str]) -> str:
+    counts = Counter(filter(None, texts))
+    return min(counts, key=lambda text: (-counts[text], len(text), text), default="")

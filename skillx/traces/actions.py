@@ -1,0 +1,112 @@
+"""What a run did, call by call: a tool's name, or for a shell the commands themselves."""
+
+import re
+from functools import lru_cache
+from typing import Literal, NamedTuple
+
+from skillx.shell import Command, parse
+from skillx.traces.model import Call, CallStatus, Run
+
+Effect = Literal["read", "edit", "act"]
+
+# Commands that only prepare or decorate another one.
+PLUMBING = frozenset(
+    {"", "cd", "pushd", "popd", "export", "unset", "set", "source", ".", "local", "declare", "true", "false", ":"}
+    | {"sleep", "wait", "exit", "read", "test", "[", "[[", "echo", "printf", "break", "continue"}
+)
+READING_COMMAND = re.compile(
+    r"cat|bat|head|tail|less|more|nl|wc|ls|dir|tree|pwd|find|fd|[ef]?grep|rg|ag|sed|awk|cut|sort|uniq|tr|column|jq|yq"
+    r"|diff|cmp|comm|file|stat|du|df|which|where|type|command|whoami|date|env|printenv|uname|ps|lsof|od|xxd|hexdump"
+    r"|strings|basename|dirname|realpath|readlink|man|seq|Get-\w+|Select-\w+"
+    r"|git (?:status|log|diff|show|grep|blame|ls-\w+|rev-\w+|cat-file|show-ref|merge-base|reflog|describe|shortlog"
+    r"|for-each-ref|diff-tree|check-ignore|remote(?: get-url)?)"
+    r"|\S+(?: \S+)? (?:list|ls|view|show|status|diff|get|describe|logs?|ps|info|doc|env|version|help|search|freeze)"
+)
+EDITING_COMMAND = re.compile(r"rm|rmdir|mv|cp|mkdir|mktemp|touch|chmod|ln|tee|patch|apply_?patch|git apply")
+# A tool's name says what it does: by its first verb, as in `get_invoice` or `repoListBranches`.
+READING_VERB = re.compile(
+    r"get|list|ls|find|search|read|view|show|fetch|query|look(?:up)?|describe|inspect|check|count|grep|glob|browse"
+    r"|retrieve|is|has|can|think|thinking|plan|todo\w*|calc\w*|compute"
+)
+ACTING_VERB = re.compile(
+    r"create|add|set|update|modify|change|delete|remove|send|post|put|make|run|exec\w*|start|stop|cancel|submit|mark"
+)
+EDITING_TOOL = re.compile(
+    r"(?:multi |notebook )?(?:edit|write|replace|patch|insert)|apply (?:patch|diff)|str replace.*|search replace"
+    r"|(?:edit|write|create|replace|delete)(?: to| in)? files?|(?:file|text) (?:edit|editor|write)"
+)
+# An agent's own bookkeeping: its lists, plans, questions and helpers. It changes nothing in the world.
+BOOKKEEPING_TOOL = re.compile(
+    r"(?:todo|task) (?:write|create|update|output|stop)|task|agent|skill|(?:update|enter|exit) plan(?: mode)?"
+    r"|ask user.*|write todos|(?:bash|shell) output|kill (?:shell|bash)"
+)
+FILE_TOOL = re.compile(
+    r"read|view|ls|grep|glob|find|(?:\w+ )*(?:files?|dir|directory)(?: content)?|(?:grep|codebase) search"
+)
+
+
+class Action(NamedTuple):
+    """One thing done. A shell call may hold several."""
+
+    signature: str
+    effect: Effect
+    status: CallStatus
+    """That of the whole call."""
+    event: int
+    """Its place in `Run.events`."""
+    call: Call
+    command: Command | None = None
+
+
+def actions_of(run: Run) -> list[Action]:
+    """All that a run did, in order."""
+    calls = ((index, event) for index, event in enumerate(run.events) if isinstance(event, Call))
+    return [action for index, call in calls for action in actions_in(call, index)]
+
+
+def actions_in(call: Call, event: int = 0) -> list[Action]:
+    """What one call did. `cd`, `export` and the filters at the end of a pipe are no actions."""
+    if not call.command:
+        viewing = call.arguments.get("command") == "view"
+        return [Action(call.tool, "read" if viewing else tool_effect(call.tool), call.status, event, call)]
+    effects = ((command, command_effect(command)) for command in parse(call.command))
+    return [Action(c.signature, effect, call.status, event, call, c) for c, effect in effects if effect]
+
+
+def command_effect(command: Command) -> Effect | None:
+    """Whether a command looks, changes files or does something more. `None` for mere plumbing."""
+    name, options = command.signature, command.argv[1:]
+    if name in PLUMBING:
+        return "edit" if command.written else None
+    in_place = name in ("sed", "perl") and any(re.match(r"-[a-zA-Z]*i|--in-place", word) for word in options)
+    if in_place or EDITING_COMMAND.fullmatch(name):
+        return None if command.fed and command.argv[0] == "tee" and not command.heredoc else "edit"
+    if READING_COMMAND.fullmatch(name):
+        return "edit" if command.written and " " not in name else None if command.fed else "read"
+    listing = name in ("git branch", "git tag") and all(re.match(r"-[arvl]+$|--(?!del|move)", w) for w in options[1:])
+    return "read" if listing or "--help" in options or options == ("--version",) else "act"
+
+
+@lru_cache(maxsize=1024)
+def tool_effect(tool: str) -> Effect:
+    """What a tool does, going by its name. One that does not say is taken to act."""
+    name = _spelled_out(tool)
+    if BOOKKEEPING_TOOL.fullmatch(name):
+        return "read"
+    if EDITING_TOOL.fullmatch(name):
+        return "edit"
+    verb = next((word for word in name.split() if READING_VERB.fullmatch(word) or ACTING_VERB.fullmatch(word)), "")
+    return "read" if READING_VERB.fullmatch(verb) or re.match("查|获取|搜索|读取|列出", tool) else "act"
+
+
+def is_workspace_tool(tool: str) -> bool:
+    """Whether a tool is part of the agent itself: its editor, its file viewer or its notes."""
+    name = _spelled_out(tool)
+    viewer = FILE_TOOL.fullmatch(name) and tool_effect(tool) == "read"
+    return bool(viewer or BOOKKEEPING_TOOL.fullmatch(name) or EDITING_TOOL.fullmatch(name))
+
+
+def _spelled_out(tool: str) -> str:
+    """A tool's name in lower-case words, without its server's."""
+    name = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", re.split(r"__|[./]", tool)[-1])
+    return " ".join(re.findall(r"[a-z0-9]+", name.lower()))
