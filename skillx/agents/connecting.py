@@ -1,0 +1,149 @@
+"""Puts SkillX into an agent's project settings, and takes it out again."""
+
+import json
+import re
+import shlex
+from collections.abc import Iterator
+from contextlib import suppress
+from difflib import unified_diff
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import tomlkit
+
+from skillx.agents import splicing
+from skillx.agents.known import Agent, hook_entry, server_entry
+from skillx.agents.splicing import Keys
+from skillx.cards.layout import is_inside
+from skillx.cards.writer import in_form_of, replace_file
+from skillx.errors import SkillXError, UsageError
+from skillx.settings import MAX_SETTINGS_BYTES
+
+SERVER = "skillx"
+OUR_HOOK = r"\bskillx(?:\.exe)?[\"']? hook\b"
+
+
+class Edit(NamedTuple):
+    """The text of one file, which is empty where the file does not exist."""
+
+    path: str
+    before: str
+    after: str
+
+    @property
+    def diff(self) -> list[str]:
+        return list(unified_diff(self.before.splitlines(), self.after.splitlines(), self.path, self.path, lineterm=""))
+
+
+def connect(
+    agent: Agent, root: Path, library: Path | None = None, *, remove: bool = False, dry_run: bool = False
+) -> list[Edit]:
+    """Edit the settings under `root`. If one file cannot be understood, none is written."""
+    if root == Path.home():
+        raise UsageError(f"Settings in {root} would hold for all your projects. Run this inside one of them.")
+    options = f" --library {_portable_path(root, library)}" if library else ""
+    edits = []
+    for path in dict.fromkeys((agent.hooks_file, agent.servers_file)):
+        try:
+            before = _read(root, path)
+            # A person may have adapted an entry, so it stays, unless it has to name another library.
+            after = _removed(path, before) if remove or library else before
+            edits.append(Edit(path, before, after if remove else _added(agent, path, after, options)))
+        except (ValueError, RecursionError) as error:
+            raise SkillXError(f"{root / path}: {error}. Mend it and try again; nothing was changed.") from error
+    edits = [edit for edit in edits if edit.after != edit.before]
+    for edit in edits if not dry_run else ():
+        _write((root / edit.path).resolve(), edit.after)
+    return edits
+
+
+def _added(agent: Agent, path: str, text: str, options: str) -> str:
+    if path.endswith(".toml"):
+        document = tomlkit.parse(text)
+        if SERVER not in _part(document.unwrap(), "mcp_servers", dict):
+            document.setdefault("mcp_servers", tomlkit.table(is_super_table=True))[SERVER] = server_entry(
+                agent, options
+            )
+        return tomlkit.dumps(document)
+    text = text if text.strip() else "{}\n"
+    present = {tuple(keys[:2]) for keys in _our_entries(splicing.load(text))}
+    if path == agent.hooks_file:
+        if not agent.grouped and "version" not in splicing.load(text):
+            text = splicing.add(text, ("version",), 1)
+        for event in agent.events:
+            if ("hooks", event) not in present:
+                text = splicing.add(text, ("hooks", event, -1), hook_entry(agent, event, options))
+    if path == agent.servers_file and ("mcpServers", SERVER) not in present:
+        text = splicing.add(text, ("mcpServers", SERVER), server_entry(agent, options))
+    return text
+
+
+def _removed(path: str, text: str) -> str:
+    if path.endswith(".toml"):
+        document = tomlkit.parse(text)
+        if SERVER not in _part(document.unwrap(), "mcp_servers", dict):
+            return text
+        del document["mcp_servers"][SERVER]
+        return re.sub(r"(?<![^\n])\n\Z", "", tomlkit.dumps(document))  # The blank line that set the table off.
+    rest = text
+    while rest.strip() and (keys := next(_our_entries(settings := splicing.load(rest)), None)):
+        rest = splicing.remove(rest, _with_emptied_parents(settings, keys))
+    return "" if rest != text and "".join(rest.split()) in ("{}", '{"version":1}') else rest
+
+
+def _our_entries(settings: Any) -> Iterator[Keys]:
+    if SERVER in _part(settings, "mcpServers", dict):
+        yield ("mcpServers", SERVER)
+    for event in (hooks := _part(settings, "hooks", dict)):
+        for place, group in enumerate(_part(hooks, event, list)):
+            handlers = {("hooks", n): handler for n, handler in enumerate(_part(group, "hooks", list))} or {(): group}
+            for keys, handler in handlers.items():
+                if re.search(OUR_HOOK, _part(handler, "command", str)):
+                    yield ("hooks", event, place, *keys)
+
+
+def _part(parent: Any, key: str, kind: type) -> Any:
+    if not isinstance(parent, dict):
+        raise ValueError(f"expected an object, but found {json.dumps(parent)[:40]}")
+    if not isinstance(part := parent.get(key, kind()), kind):
+        raise ValueError(f"expected {json.dumps(kind())} for {key!r}, but found {json.dumps(part)[:40]}")
+    return part
+
+
+def _with_emptied_parents(settings: Any, keys: Keys) -> Keys:
+    """The outermost entry that is there only for the sake of this one."""
+    parent = settings
+    for key in keys[:-1]:
+        parent = parent[key]
+    is_group = len(keys) > 1 and keys[-1] == "hooks"
+    return _with_emptied_parents(settings, keys[:-1]) if len(keys) > 1 and (len(parent) == 1 or is_group) else keys
+
+
+def _portable_path(root: Path, library: Path) -> str:
+    """The library's place in the project, in a form that no shell or agent takes for anything but a path."""
+    library = library.expanduser().resolve()
+    if not library.is_relative_to(root):
+        raise UsageError(f"{library} is outside the project, so shared settings cannot name it. Set SKILLX_LIBRARY.")
+    if not re.fullmatch(r"[\w./ -]+", path := library.relative_to(root).as_posix()):
+        raise UsageError(f"{path!r} has characters that a shell would act on. Rename it, or set SKILLX_LIBRARY.")
+    return shlex.quote(path)
+
+
+def _read(root: Path, path: str) -> str:
+    if not is_inside(root, file := root / path):
+        raise ValueError("is a link that leaves the project")
+    if not file.exists():
+        return ""
+    if not file.is_file() or file.stat().st_size > MAX_SETTINGS_BYTES:
+        raise ValueError(f"is not a file of at most {MAX_SETTINGS_BYTES:,} bytes")
+    return file.read_text(encoding="utf-8-sig")
+
+
+def _write(file: Path, text: str) -> None:
+    if text:
+        file.parent.mkdir(exist_ok=True)
+        replace_file(file, in_form_of(file.read_bytes() if file.exists() else b"", text))
+    else:
+        file.unlink()
+        with suppress(OSError):
+            file.parent.rmdir()

@@ -1,0 +1,81 @@
+"""What the hook does at each moment of a conversation."""
+
+import os
+import re
+from typing import TYPE_CHECKING
+
+from skillx.agents.conversations import Conversation, Source, gone_quiet
+from skillx.agents.protocol import HookEvent, call_in
+from skillx.cards.library import Library
+from skillx.keys import key_of
+
+if TYPE_CHECKING:
+    from skillx.traces.model import Call
+
+# What SkillX's own tools print quotes old errors and other skills' commands.
+OWN_TOOL = r"mcp_+skillx_|skillx(?: |$)"
+
+
+def handle(library: Library, event: HookEvent) -> str:
+    """Returns the context to add, if any."""
+    conversation = Conversation(library, key_of(event.session))
+    transcript = "" if event.from_cursor else os.path.expanduser(event.transcript_path or "")
+    if event.moment == "end" and not (conversation.unread.exists() or os.path.exists(transcript)):
+        return ""  # It was closed before anything was said.
+    first = conversation.note_activity(Source(event.session, transcript, str(event.folder)))
+    if event.moment == "end":
+        _in_background(library, conversation.key)
+        return ""
+    if first and gone_quiet(library):
+        _in_background(library)
+
+    request, call = event.prompt, call_in(event) if event.moment == "call" else None
+    if event.from_cursor:
+        from skillx.agents import journal
+
+        journal.keep(conversation, event, call)
+        request = journal.take_request(conversation) if call else ""  # Its prompt hook cannot add context.
+    return _context(conversation, event, request, call) if (request or call) and library.root.is_dir() else ""
+
+
+def _context(conversation: Conversation, event: HookEvent, request: str, call: "Call | None") -> str:
+    from skillx.agents.offers import Offer
+
+    offer = Offer(conversation, event.agent_id or "", event.folder)
+    if call and call.status != "declined" and (signatures := _signatures(call)):
+        if call.status == "failed":
+            offer.add_fixes(call.error or call.output)
+        offer.add_skill_begun_by(signatures)
+    if request := _persons_words(request):
+        offer.add_cards(request)
+    if offer.searcher.behind:
+        _in_background(conversation.library)
+    return offer.text
+
+
+def _signatures(call: "Call") -> list[str]:
+    from skillx.shell import parse
+
+    signatures = [command.signature for command in parse(call.command)] or [call.tool]
+    return [] if any(re.match(OWN_TOOL, signature) for signature in signatures) else signatures
+
+
+def _persons_words(prompt: str) -> str:
+    """Agents also send notices, and a subagent's report with SkillX's own text in it, as prompts."""
+    if "<" not in prompt:
+        return prompt.strip()
+    from skillx.traces.injected import request_in
+
+    return request_in(prompt)
+
+
+def _in_background(library: Library, ended: str = "") -> None:
+    """Start a process that outlives the hook and the agent, and holds none of their pipes."""
+    import subprocess
+    import sys
+
+    # With -P, no file in the checkout is taken for a module.
+    command = [sys.executable, "-P", "-m", "skillx.agents.background", str(library.root), ended]
+    none = subprocess.DEVNULL
+    apart = getattr(subprocess, "DETACHED_PROCESS", 0)  # What a new session is on Windows.
+    subprocess.Popen(command, stdin=none, stdout=none, stderr=none, start_new_session=True, creationflags=apart)

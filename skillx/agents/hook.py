@@ -1,0 +1,85 @@
+"""The hook: one event in, some context out, and the agent is never held up or shown an error."""
+
+import os
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, BinaryIO
+
+from skillx.errors import SkillXError, UsageError
+
+if TYPE_CHECKING:
+    from skillx.cards.library import Library
+
+# Many times what a prompt takes on a large library, and under the time after which `connect` has agents kill the hook.
+DEADLINE_SECONDS = 4
+
+
+@dataclass
+class Progress:
+    """How far the hook has got, which is what a fault is logged under."""
+
+    event: str = "start"
+    library: "Library | None" = None
+    reply: bytes = b""
+
+    def log(self, cause: str) -> None:
+        with suppress(OSError, ImportError):  # With nowhere to log, silence is all that is left.
+            from skillx.evidence.faults import note_fault
+
+            note_fault(self.library, self.event, cause)
+
+
+def respond(stream: BinaryIO, arguments: list[str]) -> bytes:
+    """The reply to the event in `stream`. The work is on a thread that is left behind if it overruns."""
+    if os.environ.get("SKILLX_HOOK") == "off":
+        return b""
+    progress = Progress()
+    worker = threading.Thread(target=_work, args=(stream, arguments, progress), daemon=True)
+    worker.start()
+    worker.join(DEADLINE_SECONDS)
+    if worker.is_alive():
+        progress.log(f"it gave up after {DEADLINE_SECONDS} s: the machine was busy, or a file or lock was held")
+    return progress.reply
+
+
+@contextmanager
+def logging_faults(progress: Progress) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:  # noqa: BLE001 - the one catch-all: whatever is broken, the agent must not notice.
+        progress.log(str(error) if isinstance(error, SkillXError | OSError) else f"{type(error).__name__}: {error}")
+
+
+def _work(stream: BinaryIO, arguments: list[str], progress: Progress) -> None:
+    with logging_faults(progress):
+        from skillx.agents.events import handle
+        from skillx.agents.protocol import read_event, reply
+
+        event = read_event(stream)
+        if event.moment:
+            progress.event = event.hook_event_name
+            progress.library = project_library(event.folder, _library_option(arguments))
+            progress.reply = reply(event, handle(progress.library, event))
+
+
+def project_library(folder: Path, given: str | Path | None = None) -> "Library":
+    """The nearest library. A named one, or one yet to be made, is found from the top of the project."""
+    from skillx.cards.library import Library
+    from skillx.git import repository_root
+
+    nearest = None if given else Library.find(start=folder)
+    return nearest if nearest and nearest.root.exists() else Library.find(given, repository_root(folder) or folder)
+
+
+def _library_option(arguments: list[str]) -> str | None:
+    match [argument for argument in arguments if argument != "--json"]:
+        case []:
+            return None
+        case ["--library", folder]:
+            return folder
+        case [option] if option.startswith("--library="):
+            return option.partition("=")[2]
+    raise UsageError(f"it takes only --library DIR, but the agent's settings give it: {' '.join(arguments)}")

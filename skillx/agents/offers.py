@@ -1,0 +1,84 @@
+"""Which cards and fixes an agent is handed, each once in a conversation."""
+
+import re
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Annotated, TypeVar
+
+from msgspec import Meta
+
+from skillx.agents.conversations import Conversation
+from skillx.evidence.serving import note_served
+from skillx.git import project_at
+from skillx.search.prompt import render_prompt, render_remedies, tokens
+from skillx.search.results import Brief, Hit, Options, Remedy
+from skillx.search.searcher import Searcher
+from skillx.settings import Table
+
+Found = TypeVar("Found", Hit, Remedy)
+
+
+class HookSettings(Table, frozen=True):
+    """The table `[hook]`."""
+
+    budget: Annotated[int, Meta(ge=0, le=2400)] = 500
+    """Tokens for one event. Claude Code takes 10,000 characters at most."""
+
+
+class Offer:
+    """What is being put together in answer to one event."""
+
+    def __init__(self, conversation: Conversation, reader: str, folder: Path) -> None:
+        self.conversation, self.reader = conversation, reader
+        self.searcher = Searcher(conversation.library, download=False, patient=False)
+        self.options = Options(project=project_at(folder), live_only=True, trial_key=conversation.key)
+        self.budget = conversation.library.settings("hook", HookSettings).budget
+        self.parts: list[str] = []
+        self.cards: list[Brief] = []
+
+    @property
+    def text(self) -> str:
+        return wrapped("\n\n".join(self.parts), [card.name for card in self.cards])
+
+    def add_cards(self, request: str) -> None:
+        # Cards already given are dropped after the search: skipping them in it would bring up worse ones.
+        if hits := self.searcher.search(request, self.options).hits:
+            self._add_hits(hits, request)
+        else:
+            self._note([], request)
+
+    def add_skill_begun_by(self, signatures: Sequence[str]) -> None:
+        if len(hits := self.searcher.starting_with(signatures, self.options)) == 1:  # With more, it would be a guess.
+            self._add_hits(hits)
+
+    def add_fixes(self, error: str) -> None:
+        remedies = self.searcher.errors(error, self.options)
+        fresh = {f"{r.card.id} {r.symptom}": r for r in remedies if r.fix}
+        self._note(self._add(fresh, render_remedies), error=True)
+
+    def _add_hits(self, hits: list[Hit], request: str = "") -> None:
+        if cards := self._add({hit.card.id: hit for hit in hits}, render_prompt):
+            self._note(cards, request)
+
+    def _add(self, found: Mapping[str, Found], render: Callable[[list[Found], int], str]) -> list[Brief]:
+        """Add what the reader has not had yet, as far as the budget goes, and return its cards."""
+        fresh = {key: item for key, item in found.items() if self.conversation.claim(self.reader, key)}
+        text = render(list(fresh.values()), self.budget)
+        for key in list(fresh):
+            if render([item for other, item in fresh.items() if other != key], self.budget) == text:
+                self.conversation.release(self.reader, key)
+                del fresh[key]
+        cards = [item.card for item in fresh.values()]
+        self.parts += [text] if text else []
+        self.cards += cards
+        self.budget -= tokens(text)
+        return cards
+
+    def _note(self, cards: list[Brief], request: str = "", *, error: bool = False) -> None:
+        note_served(self.conversation.library, cards, request, self.conversation.key, error=error)
+
+
+def wrapped(text: str, names: Iterable[str] = ()) -> str:
+    """Text marked as SkillX's own, so that ingest leaves it out. Nothing in a card can end the mark early."""
+    cards = " ".join(dict.fromkeys(re.sub(r"[^\w.-]", "-", name) for name in names))
+    return text and f'<skillx cards="{cards}">\n{text.replace("</skillx", "< /skillx")}\n</skillx>'

@@ -1,0 +1,117 @@
+"""Commands that tie SkillX to an agent."""
+
+import shutil
+import sys
+from contextlib import suppress
+from importlib.util import find_spec
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+
+from skillx.cli.options import DryRunOption, JsonOption, LibraryOption
+from skillx.cli.output import counted, notice, say, say_json
+from skillx.errors import SkillXError
+
+if TYPE_CHECKING:
+    from skillx.agents.connecting import Edit
+    from skillx.cards.library import Library
+
+NO_MCP = "The MCP server needs the extra `mcp`. Install SkillX again with it, as in: pip install '.[mcp]'"
+
+
+def connect_command(
+    agent: Annotated[Literal["claude", "codex", "gemini", "cursor"], typer.Argument(help="The agent to set up.")],
+    remove: Annotated[bool, typer.Option("--remove", help="Take SkillX out of the settings again.")] = False,
+    history: Annotated[
+        bool | None,
+        typer.Option("--ingest/--no-ingest", help="Learn from this project's earlier transcripts. Default: ask."),
+    ] = None,
+    library: LibraryOption = None,
+    dry_run: DryRunOption = False,
+    as_json: JsonOption = False,
+) -> None:
+    """Set up an agent's hooks and MCP server in this project."""
+    from skillx.agents.connecting import connect
+    from skillx.agents.hook import project_library
+    from skillx.agents.known import AGENTS
+    from skillx.git import repository_root
+
+    known, root = AGENTS[agent], repository_root(Path.cwd()) or Path.cwd()
+    found = project_library(root, library and library.expanduser().absolute())
+    edits = connect(known, root, library, remove=remove, dry_run=dry_run)
+    transcripts = [] if remove else sorted(known.transcripts(root))
+    wanted = transcripts if history else []
+    if as_json:
+        from skillx.lifecycle.ingest import Options, ingest
+
+        files = [{"path": edit.path, "diff": "\n".join(edit.diff)} for edit in edits]
+        report = ingest(found, wanted, Options(dry_run=dry_run)) if wanted else None
+        say_json({"agent": agent, "files": files, "transcripts": len(transcripts), "ingested": report})
+    else:
+        _print_edits(known.title, edits, remove=remove, dry_run=dry_run)
+        if wanted or (transcripts and history is None and not dry_run and _agreed(agent, transcripts)):
+            from skillx.cli.ingest import ingest_command
+
+            with suppress(typer.Exit):  # An old transcript that cannot be read is named, and spoils nothing.
+                ingest_command([str(path) for path in transcripts], library=found.root, dry_run=dry_run)
+    if not (remove or dry_run):
+        _prepare(found)
+        if not as_json:
+            say(f"Next: {known.next_step}.")
+
+
+def hook_command(library: LibraryOption = None) -> None:
+    """Answer one hook event from standard input. Agents call this, after `skillx connect`."""
+    from skillx.cli.hook import answer
+
+    answer(["--library", str(library)] if library else [])
+
+
+def mcp_command(library: LibraryOption = None) -> None:
+    """Serve the library to an agent over MCP, on standard input and output."""
+    if not find_spec("mcp"):
+        raise SkillXError(NO_MCP)
+    from skillx.agents.hook import project_library
+    from skillx.agents.server import server_for
+
+    server_for(project_library(Path.cwd(), library and library.expanduser().absolute())).run()
+
+
+def _print_edits(title: str, edits: "list[Edit]", *, remove: bool, dry_run: bool) -> None:
+    for edit in edits:
+        for line in edit.diff:
+            say(line, {"+": "green", "-": "red"}.get(line[0]))
+    files = " and ".join(edit.path for edit in edits)
+    if not edits:
+        say(f"{title} is {'not' if remove else 'already'} connected here. No setting was changed.")
+    elif dry_run:
+        say(f"Would change {files}. Run it again without --dry-run.")
+    elif remove:
+        say(f"Took SkillX out of {files}. The cards and their evidence stay.")
+    else:
+        say(f"Connected {title}. Commit {files} to share that; without SkillX the entries do nothing.")
+
+
+def _agreed(agent: str, transcripts: list[Path]) -> bool:
+    found = f"Found {counted(len(transcripts), 'earlier transcript')} of this project."
+    if sys.stdin.isatty() and sys.stderr.isatty():
+        return typer.confirm(f"{found} Learn from them now?", default=True, err=True)
+    notice(f"{found} Learn from them with: skillx connect {agent} --ingest")
+    return False
+
+
+def _prepare(library: "Library") -> None:
+    """Fetch the model and build the index, neither of which the hook may do, and tell of what would keep it silent."""
+    from skillx.search.searcher import Searcher
+
+    searcher = Searcher(library)
+    searcher.refresh()
+    for line in searcher.notices:
+        notice(line)
+    if not find_spec("mcp"):
+        notice(NO_MCP)
+    if not shutil.which("skillx"):
+        notice(f"Agents look for skillx on the PATH, where it is not. Add this folder: {Path(sys.executable).parent}")
+    elif Path(sys.prefix).is_relative_to(Path.cwd()):
+        notice("SkillX is in this project's virtual environment. Activate that before you start the agent.")
