@@ -15,6 +15,8 @@ from skillx.cli.output import counted, notice, say, say_json, table
 from skillx.errors import UsageError
 
 if TYPE_CHECKING:
+    from rich.progress import Progress
+
     from skillx.lifecycle.ingest import Report, RunReport
 
 QUIET_SECONDS = 0.5  # Shorter work shows no progress bar.
@@ -128,14 +130,14 @@ def _row(run: "RunReport") -> tuple[object, ...]:
 @contextmanager
 def _progress() -> Iterator[Callable[[int, int], None]]:
     """A bar on standard error, which appears once the work has proved long."""
-    start, bars = time.monotonic(), []
+    start = time.monotonic()
+    bars: list[Progress] = []
 
     def advance(done: int, total: int) -> None:
         if not bars and sys.stderr.isatty() and time.monotonic() - start > QUIET_SECONDS:
-            from rich.console import Console
-            from rich.progress import Progress
+            from rich import console, progress
 
-            bars.append(stack.enter_context(Progress(console=Console(stderr=True), transient=True)))
+            bars.append(stack.enter_context(progress.Progress(console=console.Console(stderr=True), transient=True)))
             bars[0].add_task("")
         for bar in bars:
             reading = done < total

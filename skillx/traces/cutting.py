@@ -9,7 +9,7 @@ from skillx.traces.injected import cards_loaded, is_own
 from skillx.traces.model import Call, Run, Turn
 from skillx.traces.projects import project_of
 from skillx.traces.transcript import Step, Transcript
-from skillx.traces.turns import continues, gist
+from skillx.traces.turns import asks, continues, says_nothing
 from skillx.traces.values import moment
 
 RANDOM_ID_CHARS = 20  # A provider's call ids are longer than this, and counters such as `call_3` shorter.
@@ -43,22 +43,24 @@ def runs_of(transcript: Transcript) -> Iterator[Run]:
             seconds=transcript.seconds
             or (round((end - start).total_seconds(), 3) if start and end and end > start else None),
             tokens=(transcript.tokens if len(parts) == 1 else None) or sum(step.tokens for step in steps) or None,
-            skills_used=tuple(dict.fromkeys(skills)),
+            skills_used=tuple(dict.fromkeys(name.rpartition(":")[2] for name in skills)),  # Less a plugin's prefix.
         )
 
 
 def _parts(transcript: Transcript) -> Iterator[list[Step]]:
     """Each cut depends only on what came before it, so a transcript that grows keeps its earlier runs."""
     steps: list[Step] = []
-    answered = False
+    answered = interviewing = coding = False
     for step in transcript.steps:
         event = step.event
         if isinstance(event, Call) or event.role == "agent":
-            answered = True
+            answered, coding = True, coding or (isinstance(event, Call) and bool(event.command))
         elif answered and not step.corrects:
             last = steps[-1].event
             reply = last.text if isinstance(last, Turn) and last.role == "agent" else ""
-            if not continues(event.text, reply, cut_in=step.cut_in or not reply, dialogue=transcript.dialogue):
+            # Once an agent has had to ask a customer something, all their wishes rest on the same answers.
+            interviewing = transcript.dialogue and not coding and (interviewing or asks(reply))
+            if not (interviewing or continues(event.text, reply, cut_in=step.cut_in)):
                 yield steps
                 steps, answered = [], False
         steps.append(step)
@@ -83,8 +85,8 @@ def _task(events: tuple[Call | Turn, ...]) -> str:
     opening: list[str] = []
     for event in events:
         if isinstance(event, Turn) and event.role == "user":
-            opening.append(event.text)
-        elif any(map(gist, opening)) or isinstance(event, Call):
+            opening += [] if says_nothing(event.text) else [event.text]
+        elif opening or isinstance(event, Call):
             break
     return max(opening, key=len, default="")
 

@@ -4,8 +4,8 @@ import re
 
 from msgspec.structs import replace
 
-from skillx.distill.actions import actions_in
 from skillx.shell import Command, parse
+from skillx.traces.actions import actions_in
 from skillx.traces.model import Call, CallStatus
 from skillx.traces.results import unwrapped
 from skillx.traces.values import decoded, first, integer, text_of, word
@@ -16,12 +16,12 @@ LINE_CHARS = 1_000
 INTERRUPTED, BROKEN_PIPE = 130, 141
 
 DECLINED = re.compile(
-    r"(?i)user (?:doesn't|does not) want to|(?:rejected|denied|declined|cancell?ed|aborted|interrupted) by (?:the )?user"
-    r"|user (?:has )?(?:rejected|denied|declined|cancell?ed|dismissed)|\[Request interrupted|\[Operation Cancelled"
-    r"|requested permissions? to|requires? (?:explicit )?approval|was blocked\. For security|Sibling tool call errored"
-    r"|Permission (?:to use|for this) .*denied|denied by (?:policy|.*hook)|hook (?:denied|blocked)|^Answer questions\?"
-    r"|PreToolUse:\S+ hook|rule which prevents you|^(?:tool execution |command |operation )?(?:was )?aborted\W*$"
-    r"|Cancelled: parallel tool call|failed in sandbox|用户(?:拒绝|取消)"
+    r"(?i)user (?:doesn't|does not) want to|user (?:has )?(?:rejected|denied|declined|cancell?ed|dismissed)"
+    r"|(?:rejected|denied|declined|cancell?ed|aborted|interrupted) by (?:the )?user|用户(?:拒绝|取消)"
+    r"|\[Request interrupted|\[Operation Cancelled|^Answer questions\?|^(?:tool execution |command )?aborted\W*$"
+    r"|Claude requested permissions? to|(?:command|parts?) requires? approval|was blocked\. For security"
+    r"|Permission (?:to use|for this) .*denied|denied by (?:policy|.*hook)|hook (?:denied|blocked)|PreToolUse:\S+ hook"
+    r"|rule which prevents you|failed in sandbox|Sibling tool call errored|Cancelled: parallel tool call"
 )
 # How a tool that has no flag says that it failed.
 ERROR_RESULT = re.compile(
@@ -30,17 +30,20 @@ ERROR_RESULT = re.compile(
     r"|(?:HTTP(?:/[\d.]+)? )[45]\d\d\b|[45]\d\d (?:Bad|Unauth|Forbid|Not |Too Many|Internal|Service|Conflict)"
     r"|apply_patch verification failed|Your proposed edit has introduced|\w{0,4}(?:错误|失败|异常)[:：]"
 )
-FILE_TOOL = re.compile(r"(?i)read|view|open|cat\b|grep|glob|logs?\b")
+FILE_TOOL = re.compile(
+    r"(?i)(?:^|[_.])(?:(?:read|view|open|cat|grep|glob)(?:_?(?:text_)?files?)?|file_contents?|logs?)$"
+)
 NO_FILE = re.compile(r"(?i)not found|no such|not exist|permission denied|is a directory|invalid|不存在")
 # Lines that a program prints only when it fails, the most telling first.
 ERROR_LINES = [
     re.compile(rf"\n[ \t]{{0,40}}(?:\[[\w:.-]{{1,40}}\] )?((?:{pattern}).*)")
     for pattern in (
-        r"(?:E   +)?[\w.]{0,80}(?:Error|Exception)(?: \[\w+\])?: |panic: |fatal(?: error)?: |(?:error|Error)(?:\[\w+\])?: "
-        r"|[\w./\\-]{1,200}(?::\d+){1,2}: (?:fatal )?error\b|[\w./\\-]{1,200}\(\d+,\d+\): error |\S{1,200}\.go:\d+:\d+: "
-        r"|[\w./()-]{1,80}:.{0,300}(?:command not found|[Nn]o such file or directory|Permission denied|\(HTTP [45]\d\d\))"
-        r"|\S{1,200}: No module named |curl: \(\d+\)|CONFLICT \(|thread '.{1,200} panicked|(?:ba|z)?sh: .{0,200}not found"
-        r"|.{1,80} is not recognized as |(?:错误|致命错误)[:：]",
+        r"(?:E   +)?[\w.]{0,80}(?:Error|Exception)(?: \[\w+\])?: |panic: |fatal(?: error)?: |error(?:\[\w+\])?: "
+        r"|[\w./\\-]{1,200}(?:(?::\d+){1,2}|\(\d+,\d+\)): (?:fatal )?error\b|\S{1,200}\.go:\d+:\d+: "
+        r"|[\w./()-]{1,80}:.{0,300}(?:command not found|[Nn]o such file or directory|Permission denied)"
+        r"|\w{1,20}: .{0,200}\(HTTP [45]\d\d\)|\S{1,200}: No module named |curl: \(\d+\)|CONFLICT \("
+        r"|thread '.{1,200} panicked|(?:ba|z)?sh: .{0,200}not found|.{1,80} is not recognized as "
+        r"|(?:错误|致命错误)[:：]",
         r"--- FAIL: |FAIL(?:ED)?[: \t]|ERROR[: ]|npm (?:ERR!|error) |make(?:\[\d+\])?: \*\*\* |Traceback \(most recent"
         r"|Segmentation fault|BUILD FAIL|(?:=+ |Tests: +|test result: FAILED.{0,40})?[1-9]\d* (?:failed|failing)\b",
     )
@@ -50,7 +53,7 @@ ERROR_WORD = re.compile(
 )
 # Programs whose exit status 1 is an answer: no match, a difference, no such program.
 ANSWERS_BY_STATUS = re.compile(
-    r"[ef]?grep|rg|ag|git (?:grep|diff|check-ignore|merge-base|config)|diff|cmp|test|\[\[?|which|command|type|pgrep|lsof"
+    r"[ef]?grep|rg|ag|git (?:grep|diff|check-ignore|merge-base|config)|diff|cmp|test|\[\[?|which|command|type|pgrep"
 )
 
 
@@ -138,7 +141,7 @@ def _is_an_answer(call: Call) -> bool:
         return False
     if _only_reads(call):
         asks = any(ANSWERS_BY_STATUS.fullmatch(command.signature) for command in commands)
-        return asks and not re.search(r"(?m)^[\w()]{1,20}:(?: |cd:)", call.output[-HEAD_CHARS:])
+        return asks and not re.search(r"(?m)^[\w/]{1,30}: |^\(eval\):", call.output[-HEAD_CHARS:])
     # After `&&` it may never have run.
     ran = len(commands) == 1 or commands[-2].then != "&&"
     return ran and bool(ANSWERS_BY_STATUS.fullmatch(commands[-1].signature)) and not shows_failure(call.output)
@@ -157,9 +160,9 @@ def _prints_files(call: Call) -> bool:
 
 
 def _result_is_error(call: Call, head: str) -> bool:
-    if FILE_TOOL.search(call.tool) or call.arguments.get("command") == "view":
-        if len(call.output) > HEAD_CHARS or not NO_FILE.search(head.partition("\n")[0]):
-            return False
+    shows_a_file = FILE_TOOL.search(call.tool) or call.arguments.get("command") == "view"
+    if shows_a_file and (len(call.output) > HEAD_CHARS or not NO_FILE.search(head.partition("\n")[0])):
+        return False
     if head.startswith("{") and len(call.output) < SCAN_CHARS and isinstance(result := decoded(call.output), dict):
         status = first(result, "status", "status_code", "statusCode")
         denied = any(result.get(key) is False for key in ("ok", "success")) or result.get("isError") is True

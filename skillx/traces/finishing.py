@@ -4,9 +4,9 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from skillx.distill.actions import actions_in
 from skillx.masking import Masker
-from skillx.traces.failures import error_line, judged
+from skillx.traces.actions import actions_in
+from skillx.traces.failures import error_line, judged, shows_failure
 from skillx.traces.model import Call, Run, Turn
 from skillx.traces.outcomes import with_outcome
 
@@ -15,6 +15,7 @@ RESULT_CHARS = 2_000  # Enough to see where a later argument came from.
 FILE_CHARS = 300  # The text of a file that was read or written teaches nothing, and is most of a coding transcript.
 REPLY_CHARS = 1_000
 NAME_CHARS = 200
+LATER_COMMANDS = 50  # Bounds the search in a run of thousands of calls.
 MAX_DEPTH = 32  # Of a call's arguments. What lies deeper is dropped.
 FILE_KEYS = ("file_path", "filePath", "absolute_path", "pattern")
 
@@ -24,7 +25,10 @@ Part = tuple[Any, int]
 def finished(run: Run, masker: Masker) -> Run:
     run = with_outcome(replace(run, events=tuple(judged(e) if isinstance(e, Call) else e for e in run.events)))
     names = [run.project, run.environment, run.verified_by, run.skills_used]
-    parts = [(names, NAME_CHARS), (run.task, TURN_CHARS), *(part for event in run.events for part in _parts(event))]
+    parts: list[Part] = [(names, NAME_CHARS), (run.task, TURN_CHARS)]
+    parts += [
+        part for event, later in zip(run.events, _later_commands(run), strict=True) for part in _parts(event, later)
+    ]
     masked = iter(masker.together(parts))
     project, environment, verified_by, skills = next(masked)
     task = next(masked)
@@ -33,7 +37,8 @@ def finished(run: Run, masker: Masker) -> Run:
         if isinstance(event, Turn):
             events.append(Turn(event.role, next(masked)))
             continue
-        tool, command, arguments, output, error = (next(masked) for _ in range(5))
+        tool, command, arguments, output, quoted, error = (next(masked) for _ in range(6))
+        output += "".join(f"\n[…] {line}" for line in quoted if line not in output)
         arguments |= {key: command for key, value in event.arguments.items() if _repeats(value, event)}
         events.append(replace(event, tool=tool, command=command, arguments=arguments, output=output, error=error))
     return replace(
@@ -47,21 +52,35 @@ def finished(run: Run, masker: Masker) -> Run:
     )
 
 
-def _parts(event: Call | Turn) -> list[Part]:
+def _later_commands(run: Run) -> list[list[str]]:
+    """For each event, the commands that follow it. If its output dictated one, clipping must not hide that."""
+    later: list[list[str]] = [[]]
+    for event in reversed(run.events):
+        actions = actions_in(event) if isinstance(event, Call) else ()
+        typed = [action.command.text for action in actions if action.command and action.effect != "read"]
+        later.append(list(dict.fromkeys([*typed, *later[-1]]))[:LATER_COMMANDS] if typed else later[-1])
+    return later[-2::-1]
+
+
+def _parts(event: Call | Turn, later: list[str]) -> list[Part]:
     if isinstance(event, Turn):
         return [(event.text, TURN_CHARS if event.role == "user" else REPLY_CHARS)]
     arguments = {key: _shallow(value) for key, value in event.arguments.items() if not _repeats(value, event)}
     limit = TURN_CHARS if event.status == "failed" else FILE_CHARS if _shows_files(event) else RESULT_CHARS
     error = event.error
-    if event.status == "failed" and not error and len(event.output) > limit:
+    if event.status == "failed" and not error and len(event.output) > limit and shows_failure(event.output):
         # The line that names the error may be in the part that is cut.
-        at = event.output.find(error_line(event.output))
+        at = event.output.rfind("\n", 0, event.output.find(error_line(event.output))) + 1
         error = event.output[at:] if limit // 2 - NAME_CHARS < at < len(event.output) - limit // 2 else ""
     return [
         (event.tool, NAME_CHARS),
         (event.command, TURN_CHARS),
         (arguments, RESULT_CHARS),
         (event.output, limit),
+        (
+            [line for line in later if " " in line and line in event.output] if len(event.output) > limit else [],
+            TURN_CHARS,
+        ),
         (error, RESULT_CHARS),
     ]
 

@@ -4,8 +4,8 @@ import re
 
 from msgspec.structs import replace
 
-from skillx.distill.actions import Action, actions_of
 from skillx.shell import parse
+from skillx.traces.actions import Action, actions_of
 from skillx.traces.failures import shows_failure, status_is_hidden
 from skillx.traces.model import Run, Turn
 from skillx.traces.turns import complains, gist
@@ -13,13 +13,13 @@ from skillx.traces.weakening import weakens_tests
 
 JOB_CHARS = 120  # A longer request asks for more than a command.
 TESTS = re.compile(
-    r"(?:.*/)?(?:pytest|py\.test|unittest|tox|nox|jest|vitest|mocha|rspec|phpunit|ctest|bats|(?:run_?)?tests?(?:\.\w+)?)"
+    r"(?:.*/)?(?:pytest|unittest|tox|nox|jest|vitest|mocha|rspec|phpunit|ctest|bats|(?:run_?)?tests?(?:\.\w+)?)"
     r"|\S+ (?:run |task )?(?:tests?|nextest|t)(?:[:_-]\S+)?|(?:make|just|mvnw?|gradlew?) (?:check|verify)"
 )
 PASSED = re.compile(
     r"(?m)\b[1-9]\d* (?:tests? )?(?:passed|passing|pass\b)|^ok\s+\S+\s+(?:[\d.]+s|\(cached\))(?!.*no tests)|^--- PASS"
-    r"|^Ran [1-9]\d* tests? in .*\s+OK|^OK \([1-9]|\b[1-9]\d* (?:examples?|tests?), 0 failures|\b(?:Passed: +|pass )[1-9]"
-    r"|BUILD SUCCESS|(?i:all (?:\d+ )?tests passed)|100% tests passed"
+    r"|^Ran [1-9]\d* tests? in .*\s+OK|^OK \([1-9]|\b[1-9]\d* (?:examples?|tests?), 0 failures"
+    r"|\b(?:Passed: +|pass )[1-9]|BUILD SUCCESS|(?i:all (?:\d+ )?tests passed)|100% tests passed"
 )
 NOT_PASSED = re.compile(r"(?m)\b[1-9]\d* (?:failed|failing|failures?|errors?)\b|^(?:--- )?FAIL")
 POLITE = re.compile(r"(?:(?:can|could|would) (?:you|we)|let'?s|please|just|now|go ahead and|帮我|\s)*")
@@ -39,7 +39,7 @@ def with_outcome(run: Run) -> Run:
     since = [action for action in actions[last_edit + 1 :] if action.command and action.effect == "act"]
     latest = list({action.signature: action for action in since}.values())
     job = _job(run.task, latest) if latest else []
-    if len(job) == 1 and job[0].call.exit_code and job[0].status == "failed" and len(parse(job[0].call.command)) == 1:
+    if len(job) == 1 and _ended_in_failure(run, job[0]):
         return replace(run, outcome="failure", verified_by=f"exit status of {job[0].signature}")
     tests = [action for action in latest if TESTS.fullmatch(action.signature)]
     proof = job or (tests if last_edit >= 0 and any(PASSED.search(test.call.output) for test in tests) else [])
@@ -48,6 +48,13 @@ def with_outcome(run: Run) -> Run:
     if _complaint_after(run, min(action.event for action in proof)) or any(map(weakens_tests, actions)):
         return run
     return replace(run, outcome="success", verified_by=f"{'exit status of' if job else 'tests:'} {proof[-1].signature}")
+
+
+def _ended_in_failure(run: Run, job: Action) -> bool:
+    """Whether the agent ran the job last, saw it fail and said so. A run that was stopped midway has not ended."""
+    call, after = job.call, run.events[job.event + 1 :]
+    failed = call.status == "failed" and bool(call.exit_code) and len(parse(call.command)) == 1
+    return failed and all(isinstance(event, Turn) for event in after) and bool(after)
 
 
 def _edits(action: Action) -> bool:
@@ -84,6 +91,8 @@ def _names(words: list[str], signature: str) -> bool:
     *rest, verb = [word.removesuffix("s") for word in re.findall(r"[\w-]+", signature.partition(":")[0])] or [""]
     if TESTS.fullmatch(signature) and len(words) > 1 and words[0] in RUNNING and "test" in words[1:4]:
         return True
+    if (words[-1:] == ["pr"] and set(words) <= MAKING | {"a", "pr"}) or words == ["force", "push"]:
+        return verb == "push" if "push" in words else (*rest[-1:], verb) == ("pr", "create")
     if not words or (verb == "test" and words[0] == "test") or (verb in ("add", "run") and len(words) > 1):
         return False
     if words[0] in MAKING:

@@ -6,7 +6,7 @@ import sys
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from skillx.traces.companions import complete
 from skillx.traces.cutting import runs_of
@@ -32,7 +32,7 @@ class Trace:
     def runs(self) -> Iterator[Run]:
         """The runs, not yet masked. Those before a fault still come."""
         try:
-            with io.BufferedReader(sys.stdin.buffer) if self.path == STDIN else self.path.open("rb") as stream:  # type: ignore[type-var]
+            with _stdin() if self.path == STDIN else self.path.open("rb") as stream:
                 yield from self._runs(Records(stream))
         except TraceError as error:
             self.refusal = str(error)
@@ -54,6 +54,12 @@ class Trace:
 def runs_in(trace: Any) -> list[Run]:
     """The runs, not yet masked, of a trace held in memory, such as a native one or a list of chat messages."""
     return [run for transcript in _transcripts([cleaned(trace)]) for run in runs_of(transcript)]
+
+
+def _stdin() -> io.BufferedReader:
+    if sys.stdin.isatty():
+        raise TraceError("standard input is a terminal. Pipe a trace into it")
+    return io.BufferedReader(cast(io.RawIOBase, sys.stdin.buffer))
 
 
 def _transcripts(values: Iterable[Any]) -> Iterator[Transcript]:

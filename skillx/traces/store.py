@@ -4,6 +4,7 @@ import sqlite3
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager
 from pathlib import Path
+from typing import Any
 
 import msgspec
 
@@ -49,7 +50,7 @@ class Store:
         return {run: Heading(*rest) for run, *rest in self._select("runs", "id", "size, format, title", ids)}
 
     def notes(self, keys: Iterable[str]) -> dict[str, bytes]:
-        return {key: note for key, note in self._select("files", "key", "note", keys)}
+        return dict(self._select("files", "key", "note", keys))
 
     def put(self, runs: Iterable[Run], notes: Mapping[str, bytes] | None = None) -> None:
         rows = ((run.id, run.size, run.format, run.title, msgspec.json.encode(run)) for run in runs)
@@ -62,7 +63,7 @@ class Store:
         with self._open() as database:
             database.executemany("DELETE FROM runs WHERE id = ?", [(run,) for run in ids])
 
-    def _select(self, table: str, key: str, columns: str, values: Iterable[str]) -> list[sqlite3.Row]:
+    def _select(self, table: str, key: str, columns: str, values: Iterable[str]) -> list[Any]:
         query = f"SELECT {key}, {columns} FROM {table} WHERE {key} = ?"
         with self._open() as database:
             return [row for value in values for row in database.execute(query, (value,))]

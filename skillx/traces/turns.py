@@ -7,31 +7,43 @@ QUESTION_CHARS = 400  # An agent's question closes its reply, perhaps before a s
 
 FILLER = re.compile(
     r"(?:(?:ok(?:ay)?|kk?|right|alright|cool|great|good|nice|perfect|awesome|excellent|sweet|thanks|thank you|thx|ah+"
-    r"|oh+|hm+|um+|so|well|now|and|then|also|please|pls|sorry|hi|hello|hey)\b|好的?|行|嗯+|谢谢|你好|请|那|现在|\W)*"
+    r"|oh+|hm+|um+|so|well|now|and|then|also|please|pls|sorry|hi|hello|hey)\b"
+    r"|(?:好的?|行|嗯+|谢谢|你好)(?!\w)|请|那么?|现在|\W)*"
 )
 YES = re.compile(
     r"(?:y|ye[aps]h?|yup|ya|sure|absolutely|definitely|correct|exactly|agreed?|approved?|confirm(?:ed)?|lgtm|fine"
-    r"|(?:sounds|looks) (?:good|great|right|fine)|makes sense|i (?:agree|confirm))\b|是的?|对的?|可以|确认|没问题|同意"
+    r"|(?:sounds|looks) (?:good|great|right|fine)|makes sense|i (?:agree|confirm))\b"
+    r"|(?:是的?|对的?|可以|确认|没问题|同意)(?!\w)"
 )
 GO_ON = re.compile(
     r"(?:let'?s |can you |you can |just )?(?:go (?:on|ahead|for|with)|continue|proceed|carry on|keep going|resume|retry"
     r"|try (?:it |that )?again|(?:do|try|fix|apply|implement) (?:it|that|this|so|both|them|those|these|all|the same)\b"
     r"(?!.{40})|do$|next$|done\b)|继续|接着|再试|重试|就这样|开始吧"
 )
-CHOICE = re.compile(r"(?:option |let'?s do |do |选|第)?(?:\d{1,2}|[a-e])(?:\W*$|[,)] |\.? (?:and|is|please|but)\b)")
+CHOICE = re.compile(
+    r"(?:option |(?:let'?s )?(?:do|fix|skip) |i (?:think|prefer|like) |选|第)?#?(?:\d{1,2}|[a-e])"
+    r"(?:\W*$|[,)]|\.? (?:and|is|please|but|first)\b)"
+)
+# Talk about what the agent has just done or said.
+REMARK = re.compile(
+    r"(?:that|it)(?:'s| is| was)\b|(?:did|have) you\b|(?:would|should|could|is|does)n'?t (?:it|we|that)\b"
+    r"|let'?s (?:go\W*$|keep|leave|skip|not|stick|proceed)|.{0,60}\b(?:check|try|run)(?: it| that)? again\b"
+)
 COMPLAINT = re.compile(
     r"(?:no+|nope|nah|wrong)\b(?! (?:worries|problem|thanks|need))|不对|不是|不行|错了|没用|还是(?:不|没|报错|失败|有)"
     r"|.*?(?:\bstill (?:\w+ ){0,2}(?:fail|broken|wrong|not|no\b|doesn|isn|see|get|happen|error|crash|red\b|the same)"
     r"|\b(?:that|this|it)(?:'s| is| was)? (?:wrong|broken|incorrect|not (?:right|correct|what|working|fixed))"
     r"|\b(?:did|does)(?:n'?t| not) (?:work|help|fix|compile|build|pass)|\bsame (?:error|problem|failure|issue)"
-    r"|\byou (?:just )?(?:broke|forgot|missed|didn'?t|did not|shouldn'?t|removed|deleted)|\bwhy did you\b"
+    r"|\byou (?:just )?(?:broke|(?:messed|screwed|fucked)|are (?:wrong|not correct))"
+    r"|\byou (?:forgot|missed|didn'?t|did not|shouldn'?t|removed|deleted)|\bwhy did you\b"
     r"|\b(?:tests?|ci|build|lint(?:er|ing)?) (?:is |are )?(?:now )?(?:fail|broke)|\b(?:revert|undo) (?:th|it|any|your)"
     r"|仍然|又报错|撤销|改回)"
 )
 CORRECTION = re.compile(
     r"(?:but|actually|wait|stop|hold on|hang on|don'?t|do not|never|always|not|rather|i meant?|i said|or|except|only"
     r"|because|remember|make sure|we (?:don'?t|never|always|use))\b|use \S+(?: \S+)? ?(?:here|, not|not|$)"
-    r"|.{0,120}\b(?:instead|should(?:n'?t| not)? have|i told you)\b|不要|别|等等|但是?|应该|改用|我是说|我说的|.{0,20}而不是"
+    r"|.{0,120}\b(?:instead|should(?:n'?t| not)? have|i told you)\b"
+    r"|不要|别|等等|但是?|应该|改用|我是说|我说的|.{0,20}而不是"
 )
 NEW_REQUEST = re.compile(
     r"(?:(?:can|could|would|will) (?:you|we)|let'?s|i(?: want| need| would like|'d like)|we (?:need|should|have to)"
@@ -40,22 +52,36 @@ NEW_REQUEST = re.compile(
     r"|look|read|find|show|list|explain|commit|push|pull|merge|rebase|open|deploy|release|install|investigate|debug"
     r"|generate|send|handle|address|draft)(?!\w)|/\w|帮我|我想|我要|把|给|添加|创建|修复|运行|提交|查|写|为什么|怎么|如何"
 )
+# After stopping the agent, a user mostly steers it. These openings leave its work behind.
+MOVING_ON = re.compile(r"/\w|(?:never ?mind|forget (?:it|that)|new task|next|commit|push)\b|算了|换个|提交")
 ASKS = re.compile(
     r"(?i)[?？]|\b(?:please (?:provide|confirm|tell|share|reply|specify)|let me know)\b|请(?:提供|确认|告诉)"
 )
 
 
-def continues(text: str, reply: str = "", *, cut_in: bool = False, dialogue: bool = False) -> bool:
-    """Whether a turn belongs to the run before it. `reply` is what the agent had just said."""
-    opening = _opening(text)
-    asked = bool(ASKS.search(reply[-QUESTION_CHARS:]))
-    if not opening or (asked and dialogue):
+def continues(text: str, reply: str = "", *, cut_in: bool = False) -> bool:
+    """Whether a turn belongs to the run before it. `reply` is what the agent had just said, if it had finished."""
+    opening, asked = _opening(text), asks(reply)
+    if not opening:
         return True
-    if yes := YES.match(opening):
-        return asked or not NEW_REQUEST.match(rest := _opening(opening[yes.end() :])) or bool(GO_ON.match(rest))
-    if any(pattern.match(opening) for pattern in (GO_ON, CHOICE, COMPLAINT, CORRECTION)):
+    if YES.match(opening):
+        return asked or not NEW_REQUEST.match(rest := gist(text)) or bool(GO_ON.match(rest) or CHOICE.match(rest))
+    if any(pattern.match(opening) for pattern in (GO_ON, CHOICE, COMPLAINT, CORRECTION, REMARK)):
         return True
-    return (asked or cut_in) and not NEW_REQUEST.match(opening)
+    if cut_in:
+        return not MOVING_ON.match(opening)
+    return (asked or not reply) and not NEW_REQUEST.match(opening)
+
+
+def asks(reply: str) -> bool:
+    """Whether an agent's reply ends by asking for something."""
+    return bool(ASKS.search(reply[-QUESTION_CHARS:]))
+
+
+def says_nothing(text: str) -> bool:
+    """Whether a turn is only a greeting, a yes or a "go on"."""
+    rest = gist(text)
+    return not rest or bool(GO_ON.fullmatch(rest.rstrip(".!。！ ")))
 
 
 def complains(text: str) -> bool:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from skillx.distill.actions import Action
+from skillx.traces.actions import Action
 from skillx.traces.values import Json, first, objects, text_of, word
 
 TEST_FILE = re.compile(

@@ -32,7 +32,10 @@ def read(records: Iterable[Json]) -> Iterator[Transcript]:
             yield _transcript(record)
         else:
             loose += _answered(record)
-    yield from map(_transcript, filter(None, [exchange, loose and {"messages": loose}]))
+    if exchange:
+        yield _transcript(exchange)
+    if loose:
+        yield _transcript({"messages": loose})
 
 
 def _transcript(record: Json) -> Transcript:

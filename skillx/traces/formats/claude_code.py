@@ -11,7 +11,7 @@ from skillx.traces.values import Json, dig, first, mapping, objects, text_of, to
 
 BOOKKEEPING = ("file-history-snapshot", "queue-operation")
 COMMAND = re.compile(r"<command-(name|args)>([^<]*)")
-FEEDBACK = re.compile(r"the user said:\s*|reason for the rejection:\s*")
+FEEDBACK = re.compile(r"(?:the user said|reason for the rejection):\s*+(?!The user wants to clarify)")
 BACKGROUND = re.compile(r"Command (?:is )?running in (?:the )?background|Command was manually backgrounded")
 
 

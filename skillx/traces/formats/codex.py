@@ -50,7 +50,7 @@ class _Rollout:
             self._item(payload)
 
     def _event(self, event: Json) -> None:
-        transcript, kind = self.transcript, event.get("type")
+        transcript, kind = self.transcript, event.get("type") if event.get("status") != "declined" else ""
         if kind == "user_message":
             transcript.user(text_of(event.get("message")))
         elif kind == "agent_message":
@@ -61,9 +61,8 @@ class _Rollout:
             transcript.spend(max(0, total - self.spent))
             self.spent = total
         elif kind == "exec_command_end" and (step := self.calls.get(word(event.get("call_id")))):
-            if event.get("status") != "declined":
-                output, code = text_of(event.get("aggregated_output")), integer(event.get("exit_code"))
-                transcript.amend(step, output=output, exit_code=code, status="ok")
+            output, code = text_of(event.get("aggregated_output")), integer(event.get("exit_code"))
+            transcript.amend(step, output=output, exit_code=code, status="ok")
 
     def _item(self, item: Json) -> None:
         transcript, call_id = self.transcript, word(item.get("call_id"))

@@ -82,12 +82,15 @@ def _add_request(transcript: Transcript, spans: list[Span]) -> None:
         turns = _heard(span.input, "user")
         asked = [at for at, turn in enumerate(turns) if turn.role == "user"]
         if asked:
-            new = [at for at in asked if not continues(turns[at].text, turns[at - 1].text if at else "", dialogue=True)]
-            after_reply = [at for at in asked if not at or turns[at - 1].role == "user" or at in new]
-            for turn in turns[after_reply[-1] if after_reply else asked[0] : asked[-1] + 1]:
+            new = (at for at in reversed(asked) if not at or _is_request(turns[at], turns[at - 1]))
+            for turn in turns[next(new, asked[0]) : asked[-1] + 1]:
                 transcript.add(turn)
             transcript.context(text_of(span.input))
             return
+
+
+def _is_request(turn: Turn, before: Turn) -> bool:
+    return before.role == "user" or not continues(turn.text, before.text)
 
 
 def _add_tool(transcript: Transcript, span: Span) -> None:
