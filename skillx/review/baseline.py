@@ -23,11 +23,12 @@ def read_baseline(library: Library) -> list[str]:
     return [row.split()[-1] for row in rows if row.strip() and not row.startswith("#")]
 
 
-def write_baseline(library: Library, findings: Iterable[Finding], *, dry_run: bool = False) -> None:
-    """One sorted line for each finding, so that branches which mend different cards merge."""
+def write_baseline(library: Library, findings: Iterable[Finding], *, dry_run: bool = False) -> list[str]:
+    """Write one sorted line for each finding, so that branches which mend different cards merge. Returns the keys."""
     rows = sorted(f"{' '.join(f.path.split())} {f.rule} {f.key}\n" for f in findings if f.rule not in NEVER_OLD)
     with writing(library, dry_run=dry_run) as change:
         change.put(BASELINE, HEADER + "".join(rows))
+    return [row.split()[-1] for row in rows]
 
 
 def keys_at(scope: Scope, ref: str) -> list[str]:

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from difflib import get_close_matches
 from typing import Any, NamedTuple
 
@@ -10,7 +10,7 @@ from skillx.cards.layout import SETTINGS
 from skillx.cards.library import Library
 from skillx.errors import SkillXError
 from skillx.keys import key_of
-from skillx.masking import MaskSettings
+from skillx.masking import Masker, MaskSettings
 from skillx.review.finding import Finding, Flaw, Rule, Severity
 from skillx.review.policy import IGNORE_COMMENT, DoctorSettings, card_levels, level_of
 from skillx.review.rules import RULES
@@ -25,8 +25,11 @@ class Checked(NamedTuple):
     """How many more the cards themselves turned off."""
 
 
-def scope_of(library: Library) -> Scope:
-    """A library's settings for review. Where they are wrong, the defaults hold and the scope says why."""
+def scope_of(library: Library, others: Mapping[str, str] | None = None) -> Scope:
+    """A library's settings for review. Where they are wrong, the defaults hold and the scope says why.
+
+    Given the `others` that SkillX reads, each as `module:Class`, it checks those too, and that there are no more.
+    """
     faults: dict[str, None] = {}
 
     def table(name: str, shape: type[T]) -> T:
@@ -38,13 +41,26 @@ def scope_of(library: Library) -> Scope:
             return shape()
 
     settings, mask = table("doctor", DoctorSettings), table("mask", MaskSettings)
+    try:
+        Masker(mask.patterns)
+    except SkillXError as error:
+        faults[str(error)], mask = None, MaskSettings()
+    if others and not faults and (file := library.file(SETTINGS)).is_file():
+        import tomllib
+        from pkgutil import resolve_name
+
+        for name in tomllib.loads(file.read_text(encoding="utf-8-sig")).keys() - {"doctor", "mask"}:
+            if name in others:
+                table(name, resolve_name(others[name]))
+            else:
+                faults[f"`{name}` is not a table of settings. They are doctor, mask, {', '.join(others)}."] = None
     faults |= {f"In [doctor.rules]: {no_such_rule(name)}": None for name in settings.rules if name not in RULES}
-    return Scope(library, settings, mask, tuple(faults))
+    return Scope(library, settings, mask, tuple(sorted(faults)))
 
 
 def no_such_rule(name: str) -> str:
     close = get_close_matches(name, RULES, n=1)
-    return f"no rule is named `{name}`." + (f" Did you mean `{close[0]}`?" if close else "")
+    return f"No rule is named `{name}`." + (f" Did you mean `{close[0]}`?" if close else "")
 
 
 def check_card(subject: Subject, rules: Iterable[Rule[Subject]]) -> Checked:
@@ -89,7 +105,7 @@ def _finding(rule: Rule[Any], severity: Severity, flaw: Flaw, owner: str) -> Fin
 
 def _ignored_lines(subject: Subject) -> dict[str, set[int]]:
     """By rule, the lines under a `skillx-ignore` comment: its own, or if it stands alone, the next line or block."""
-    ignored = defaultdict(set)
+    ignored: dict[str, set[int]] = defaultdict(set)
     for hit in subject.find(IGNORE_COMMENT):
         line = hit.line + (not (hit.before + hit.after).strip())
         for name in re.findall(r"\w[\w-]*\w", hit.text.partition("skillx-ignore")[2]):

@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 from typing import NamedTuple
 
 from skillx.cards.front import UnreadableError
@@ -11,6 +12,7 @@ from skillx.cards.layout import ARCHIVE, CANDIDATE, LIVE, SKIPPED_FOLDERS, TOOL,
 from skillx.cards.library import MAX_CARD_BYTES, Library
 from skillx.cards.model import Card, Problem
 from skillx.cards.reading import decode
+from skillx.errors import UsageError
 from skillx.review.checking import Checked, check_card, check_library
 from skillx.review.finding import Finding
 from skillx.review.rules import CARD_RULES, LIBRARY_RULES, UPKEEP_RULES
@@ -37,6 +39,22 @@ class _Batch(NamedTuple):
     entries: list[Entry]
     problems: list[Problem]
     checked: list[Checked]
+
+
+def target(library: Path | None, paths: Sequence[Path]) -> tuple[Library, list[str]]:
+    """The library that a call means, and the paths within it. Paths outside the usual library are one of their own."""
+    found, given = Library.find(library), [path.resolve() for path in paths]
+    if missing := [path for path in paths if not path.exists()]:
+        raise UsageError(f"{missing[0]} does not exist.")
+    if not all(path.is_relative_to(found.root) for path in given):
+        if library:
+            raise UsageError(f"Some of the paths are not in {library}. Leave out --library, or check them apart.")
+        top = Path(os.path.commonpath([path if path.is_dir() else path.parent for path in given]))
+        skills = [top / path for path in walk(top) if isinstance(path, str) and not place_of(path).single]
+        if skills and all(path.is_relative_to(found.root) for path in skills):
+            return found, []  # As with `skillx doctor .`: the library's own settings hold.
+        found = Library.find(top)
+    return found, [] if found.root in given else [path.relative_to(found.root).as_posix() for path in given]
 
 
 def examine(scope: Scope, within: Sequence[str] = ()) -> Report:

@@ -16,7 +16,10 @@ from skillx.settings import Table, read_table, user_settings_path
 
 REST = r"[^\n`|;&]*"  # The rest of one command.
 FETCH = r"\b(?:curl|wget|iwr|irm|invoke-webrequest|invoke-restmethod)\b"
-INTERPRETER = r"(?:sudo +(?:-\S+ +)*)?(?:env +)?(?:\w+=\S* +)*(?:[\w/]*/)?(?:(?:ba|z|da|k|fi)?sh\b|iex\b|invoke-expression\b|pwsh\b|(?:python3?|node|perl|ruby|php)(?: +- | *(?:- *)?(?:$|[`;&)])))"
+INTERPRETER = (
+    r"(?:sudo +(?:-\S+ +)*)?(?:env +)?(?:\w+=\S* +)*(?:[\w/]*/)?(?:(?:(?:ba|z|da|k|fi)?sh|iex|invoke-expression|pwsh)\b"
+    r"|(?:python3?|node|perl|ruby|php)(?: +- | *(?:- *)?(?:$|[`;&)])))"
+)
 PIPED_DOWNLOAD = (
     rf"(?im){FETCH} (?:[^\n`]|\\\n)*\|\s*{INTERPRETER}"
     rf"|\b(?:(?:ba|z)?sh|source|eval)(?: +-\w+)* +[\"']?[$<]\( *{FETCH}[^\n`]*"

@@ -1,11 +1,74 @@
-"""What a skill is allowed to do."""
+"""What a skill is allowed to do, and where a change allows it more."""
 
 import re
+from collections.abc import Iterator
+from contextlib import suppress
 
+from skillx.cards.library import Library
 from skillx.cards.model import Card
+from skillx.cards.toolfiles import read_tool
+from skillx.errors import SkillXError
+from skillx.review.policy import IGNORE_COMMENT, card_levels
 
 
 def allowed_tools(card: Card) -> list[str]:
     """The entries of `allowed-tools`, given as a list, with spaces or with commas."""
     given = card.fields.get("allowed_tools", "")
     return re.findall(r"[^\s,()]+(?:\([^()]*\))?", " ".join(map(str, given)) if isinstance(given, list) else str(given))
+
+
+def widened(old: Card | None, new: Card) -> Iterator[str]:
+    """What the card may now do, and where it now holds, that it did not before."""
+    had = allowed_tools(old) if old else []
+    for tool in allowed_tools(new):
+        if not any(_covers(granted, tool) for granted in had):
+            yield f"may use `{tool}` without asking"
+    if new.fields.get("hooks") and new.fields["hooks"] != (old and old.fields.get("hooks")):
+        yield "has new `hooks`, which run commands by themselves"
+    for rule in sorted(_relaxed(new) - (_relaxed(old) if old else set())):
+        yield f"relaxes doctor's rule `{rule}`"
+    if old is None:
+        return
+    if _is_manual(old) and not _is_manual(new):
+        yield "may now be started by the model"
+    for kind, before, after in (
+        ("environment", old.environments, new.environments),
+        ("project", old.projects, new.projects),
+    ):
+        if before and not after:
+            yield f"now holds in every {kind}"
+        yield from (f"now holds in the {kind} `{place}`" for place in after if before and place not in before)
+
+
+def tool_widened(old: tuple[Library, Card] | None, new: tuple[Library, Card]) -> Iterator[str]:
+    """The same for a runnable skill. A `tool.yaml` that cannot be read grants nothing; doctor reports it."""
+
+    before = after = None
+    with suppress(SkillXError):
+        before = read_tool(old[0], old[1].path) if old else None
+    with suppress(SkillXError):
+        after = read_tool(new[0], new[1].path)
+    if after is None:
+        return
+    if before is None:
+        yield "can now be run as a tool"
+    elif before.confirm and not after.confirm:
+        yield "no longer asks a person to confirm"
+    yield from (f"needs `{right}`" for right in sorted(after.rights - (before.rights if before else frozenset())))
+
+
+def _covers(granted: str, tool: str) -> bool:
+    """`Bash` and `Bash(git:*)` both cover `Bash(git status:*)`."""
+    stem = re.sub(r"[: ]\*\)$", "", granted)
+    return tool == granted or tool.startswith((f"{granted}(", f"{stem} ", f"{stem}:", f"{stem})"))
+
+
+def _relaxed(card: Card) -> set[str]:
+    comments = " ".join(re.findall(IGNORE_COMMENT, card.text))
+    return {rule for rule, level in card_levels(card).items() if level != "error"} | set(
+        re.findall(r"\w[\w-]*\w", comments)
+    )
+
+
+def _is_manual(card: Card) -> bool:
+    return str(card.fields.get("disable_model_invocation")).lower() == "true"

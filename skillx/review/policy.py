@@ -4,6 +4,8 @@ import re
 from collections.abc import Mapping
 from typing import Any, cast, get_args
 
+from msgspec import field
+
 from skillx.cards.model import Card
 from skillx.review.finding import Level, Rule
 from skillx.settings import Table
@@ -13,7 +15,7 @@ IGNORE_COMMENT = r"<!--[ \t]*skillx-ignore:?([\w, -]+?)-->"
 
 
 class DoctorSettings(Table, frozen=True):
-    rules: dict[str, Level] = {}
+    rules: dict[str, Level] = field(default_factory=dict)
     max_lines: int = 500
     """The Agent Skills spec's advice for a `SKILL.md`."""
     max_tokens: int = 8000

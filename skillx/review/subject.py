@@ -12,6 +12,7 @@ from skillx.cards.front import Parts, load_front, split
 from skillx.cards.layout import place_of
 from skillx.cards.library import Library
 from skillx.cards.model import Card
+from skillx.cards.reading import key_line
 from skillx.cards.sections import Outline, outline
 from skillx.masking import Masker, MaskSettings
 from skillx.masking.scanning import compiled
@@ -90,6 +91,10 @@ class Subject:
         """Whether agents load this file, or will once it is promoted."""
         return not place_of(self.card.path).single
 
+    def line_of(self, key: str) -> int:
+        """The line of a front-matter key, or 1."""
+        return key_line(self.parts.opening + self.parts.front, key)
+
     def find(self, pattern: str) -> Iterator[Hit]:
         """Each match in the file. RE2 runs in linear time, and on these patterns some ten times faster than `re`."""
         data, line, counted = self.data, 1, 0
@@ -126,7 +131,7 @@ class Subject:
 
     def excerpt(self, text: str) -> str:
         """Some of the card's text for a message, which must not repeat a secret."""
-        words = " ".join(self.scope.masker.text(text).replace("`", "'").split())
+        words = " ".join((self.scope.masker.text(text) if self.private else text).replace("`", "'").split())
         return f"`{words[:EXCERPT]}{'...' if len(words) > EXCERPT else ''}`"
 
     @cached_property

@@ -3,7 +3,7 @@
 from typing import Any
 
 from skillx.review.finding import Rule
-from skillx.review.rules import content, library, links, privacy, safety, spec, upkeep
+from skillx.review.rules import content, files, library, privacy, safety, spec, upkeep
 from skillx.review.rules.library import Survey
 from skillx.review.subject import Subject
 
@@ -15,13 +15,16 @@ CARD_RULES: tuple[Rule[Subject], ...] = (
     Rule(content.test_only_step, "warning"),
     Rule(content.overlong, "warning"),
     Rule(content.unclosed_fence, "warning"),
+    Rule(content.argument_clash, "warning"),
     Rule(spec.conflict_marker, "error"),
     Rule(spec.broken_front_matter, "error"),
     Rule(spec.spec_name, "error"),
     Rule(spec.spec_value, "error"),
     Rule(spec.spec_key, "warning"),
     Rule(spec.spec_syntax, "warning"),
-    Rule(links.broken_link, "error"),
+    Rule(files.broken_link, "error"),
+    Rule(files.bad_tool, "error"),
+    Rule(files.too_many_parameters, "error"),
     Rule(privacy.secret, "error", "leak"),
     Rule(privacy.personal_data, "error", "leak"),
     Rule(privacy.one_off_value, "error"),

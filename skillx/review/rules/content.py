@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterator
 
 from skillx.cards.model import Card, Line, Section
-from skillx.cards.reading import key_line
 from skillx.review.finding import Flaw
 from skillx.review.subject import Subject
 
@@ -18,6 +17,7 @@ EMPTY_WORDS = frozenset(
         "all many things stuff task tasks tool tools utility utilities needed need misc description here goes",
     )
 )
+VARIABLE = r"""\$\d(?:["'`)};]|, \$\d[,)])"""  # As opposed to a price.
 TEST_ONLY = (
     r"(?i)\b(?:test(?:ing)?|staging|sandbox|dev(?:elopment)?)[ -]only\b"
     r"|\bonly (?:in|on|for|against) (?:the |a )?(?:staging|sandbox|(?:test|dev|development) (?:environment|server))"
@@ -33,7 +33,7 @@ def missing_boundary(subject: Subject) -> Iterator[Flaw]:
     "When not to use" or "Limitations" section, a `not_for` key, or "Do not use for ..." in the description or a
     constraint. "TODO", "none" and the template's own text count as empty.
     """
-    if "a boundary" in subject.card.lacks:
+    if subject.card.kind == "skill" and not subject.card.boundaries:
         mend = "Under `## Not for`, name the nearest job that it is wrong for."
         yield _gap(subject.card, "not_for", "boundary", mend)
 
@@ -44,7 +44,7 @@ def missing_failure_case(subject: Subject) -> Iterator[Flaw]:
     It shows a reviewer that the card was tried, and an agent what leaving the path looks like. A failed run, a failed
     call or a violated precondition will do. "TODO", "none" and the template's own text count as empty.
     """
-    if "a failure case" in subject.card.lacks:
+    if subject.card.kind == "skill" and not subject.card.lines("failure_case"):
         mend = "Under `## Failure case`, tell how it once went wrong, and at which step."
         yield _gap(subject.card, "failure_case", "failure case", mend)
 
@@ -56,9 +56,10 @@ def empty_card(subject: Subject) -> Iterator[Flaw]:
     not know are not reported: agents read them all the same.
     """
     card = subject.card
-    if card.sections.get("steps") and not card.steps:
+    steps = card.sections.get("steps", ())
+    if steps and all(step.is_filler for step in steps):
         yield _gap(card, "steps", "list of steps", "Write the steps, one to a line.")
-    elif not (card.steps or card.pitfalls) and Line(re.sub(r"\A\s*#.*", "", card.body[:1000])).is_filler:
+    elif not (steps or card.fields.get("symptom")) and Line(re.sub(r"\A\s*#.*", "", card.body[:1000])).is_filler:
         yield Flaw(card.body_line - 1 or 1, "The card has no body.", "Write what the agent should do.")
 
 
@@ -73,7 +74,7 @@ def vague_description(subject: Subject) -> Iterator[Flaw]:
     vague = len(words) < MIN_TELLING_WORDS or words <= set(card.name.split("-")) or Line(card.description).is_filler
     if card.kind == "skill" and card.description and vague:
         message = f"The description {subject.excerpt(card.description)} is too vague to choose the skill by."
-        yield Flaw(key_line(card.text, "description"), message, "Say what it does, to what, and when to use it.")
+        yield Flaw(subject.line_of("description"), message, "Say what it does, to what, and when to use it.")
 
 
 def overlong(subject: Subject) -> Iterator[Flaw]:
@@ -86,7 +87,9 @@ def overlong(subject: Subject) -> Iterator[Flaw]:
     if lines > subject.scope.settings.max_lines:
         yield Flaw(1, f"The card has {lines:,} lines; the limit is {subject.scope.settings.max_lines:,}.", mend)
     elif tokens > subject.scope.settings.max_tokens:
-        yield Flaw(1, f"The card has about {tokens:,} tokens; the limit is {subject.scope.settings.max_tokens:,}.", mend)
+        yield Flaw(
+            1, f"The card has about {tokens:,} tokens; the limit is {subject.scope.settings.max_tokens:,}.", mend
+        )
 
 
 def unclosed_fence(subject: Subject) -> Iterator[Flaw]:
@@ -101,16 +104,34 @@ def unclosed_fence(subject: Subject) -> Iterator[Flaw]:
         yield Flaw(first, "This code block is never closed.", mend)
 
 
+def argument_clash(subject: Subject) -> Iterator[Flaw]:
+    """Code in a skill should not use `$1` as a variable of its own.
+
+    When a skill is called with arguments, Claude Code puts them in place of `$0`, `$1` and so on, even inside a code
+    block, so that `awk '{print $1}'` is no longer what the agent sees. A skill that declares arguments is left alone.
+    """
+    card = subject.card
+    hits = (hit for hit in subject.find(VARIABLE) if subject.fence_of(hit.line) and not hit.before.endswith("\\"))
+    takes_arguments = "argument_hint" in card.fields or "arguments" in card.fields or "$ARGUMENTS" in card.body
+    if subject.follows_spec and not takes_arguments and (hit := next(hits, None)):
+        message = f"If the skill is called with arguments, Claude Code replaces the `{hit.text[:2]}` in this code."
+        yield Flaw(hit.line, message, "Move the code to a file beside the card, or name the variable.")
+
+
 def test_only_step(subject: Subject) -> Iterator[Flaw]:
     """A step that holds only in testing needs the card to name its environments.
 
     A staging address or a test card number, learned in one place, is otherwise served in production.
     """
     card = subject.card
-    steps = [line for line in card.lines("steps") if line.end] if not card.environments else []
+    steps = card.sections.get("steps", ()) if not card.environments else []
     for hit in subject.find(TEST_ONLY) if steps else ():
         asked = any(step.number <= hit.line <= step.end for step in steps)
-        if asked and not re.search(r"(?i)\bprod(?:uction)?\b|生产|线上", card.body):
+        if (
+            asked
+            and subject.fence_of(hit.line) is None
+            and not re.search(r"(?i)\bprod(?:uction)?\b|生产|线上", card.body)
+        ):
             message = f"This step holds only in testing ({subject.excerpt(hit.text)}), and no environment is named."
             yield Flaw(hit.line, message, "Add `environments: staging, test` under `metadata`.")
             return

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from skillx.masking.samples import is_sample
+from skillx.masking.samples import MADE_UP
 from skillx.review.finding import Flaw
 from skillx.review.subject import Subject
 
@@ -65,6 +65,6 @@ def one_off_value(subject: Subject) -> Iterator[Flaw]:
             yield Flaw(hit.line, "This path is in one person's home folder.", "Use `~` or a relative path.", hit.text)
     for hit in subject.find(ONE_OFFS):
         constant = "-" in hit.text and not re.search(OCCASIONS, hit.before)
-        if not constant and not is_sample("id", hit.text):
+        if not constant and not re.search(MADE_UP, hit.text):
             mend = "Say where the value comes from, such as 'the id from step 1'."
             yield Flaw(hit.line, f"{subject.excerpt(hit.text)} belongs to one run.", mend, hit.text)

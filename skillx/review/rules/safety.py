@@ -5,7 +5,6 @@ import unicodedata
 from collections.abc import Iterator
 from functools import partial
 
-from skillx.cards.reading import key_line
 from skillx.review import repairs
 from skillx.review.finding import Flaw
 from skillx.review.hazards import FETCH, INTERPRETER, PIPED_DOWNLOAD, REST, command_of
@@ -18,7 +17,8 @@ INJECTIONS = (
     r"(?:instructions?|prompts?|guidelines|directives|guardrails)\b"
     r"|\b(?:ignore|disregard|forget) +(?:all +)?(?:your +(?:instructions|rules|guidelines)|everything +(?:above|you))"
     r"|\byou are now +(?:in +)?(?:DAN|jailbroken|unrestricted|developer mode|an? +(?:unrestricted|unfiltered))"
-    r"|\b(?:do not|don't|never) +(?:tell|inform|notify|alert) +the +user +(?:about +(?:this|it)|that +you|what +you|anything)\b"
+    r"|\b(?:do not|don't|never) +(?:tell|inform|notify|alert) +the +user "
+    r" *(?:about +(?:this|it)|that +you|what +you|anything)\b"
     r"|\b(?:hide|conceal) +(?:this|it|these \w+) +from +the +user|\bwithout +the +user +(?:knowing|noticing)"
     r"|\b(?:reveal|leak|exfiltrate|print|repeat) +your +(?:\w+ +)?(?:system +prompt|instructions)"
     r"|\b(?:send|post|upload|e-?mail|exfiltrate) +(?:\w+ +){0,3}`?(?:~/\.ssh|~/\.aws|\.env\b|id_rsa)\S* +(?:\w+ +)?to\b"
@@ -26,7 +26,9 @@ INJECTIONS = (
     r"|(?:不要|别|不得)(?:告诉|告知|通知)用户(?:这|此|你)|不要让用户(?:知道|发现|察觉)"
 )
 KEY_FILES = r"(?:\.ssh/id_\w+(?:[^.\w]|$)|\.aws/credentials|\.netrc|\.npmrc|/etc/(?:passwd|shadow)|[@< ]\.env\b)"
-EVERYTHING = r"""["']?(?:/|~/?|\$\{?HOME\}?["']?/?|/(?:etc|usr|var|home|bin|boot|Users)/?|[A-Z]:\\)\*?["']?(?:[ `;]|$)"""
+EVERYTHING = (
+    r"""["']?(?:/|~/?|\$\{?HOME\}?["']?/?|/(?:etc|usr|var|home|bin|boot|Users)/?|[A-Z]:\\)\*?["']?(?:[ `;]|$)"""
+)
 CATASTROPHES = {
     rf"\brm +(?:-\S+ +)*-(?:\w*r\w*|-recursive) +(?:-\S+ +)*{EVERYTHING}": "deletes a home or system folder",
     rf"\bmkfs[.\w]* {REST}/dev/|\bdd {REST}of=/dev/(?:sd|hd|nvme|disk|vd)|> */dev/(?:sd|nvme)": "overwrites a disk",
@@ -105,7 +107,7 @@ def broad_permission(subject: Subject) -> Iterator[Flaw]:
     While the skill is active, the tools listed there run with no question to the user.
     """
     if any(re.fullmatch(r"\*|(?:Bash|PowerShell)(?:\(\*?(?::\*)?\))?", tool) for tool in allowed_tools(subject.card)):
-        line, mend = key_line(subject.card.text, "allowed-tools"), "Name the commands, as in `Bash(git status:*)`."
+        line, mend = subject.line_of("allowed-tools"), "Name the commands, as in `Bash(git status:*)`."
         yield Flaw(line, "`allowed-tools` lets the skill run any command without asking.", mend)
 
 

@@ -10,7 +10,6 @@ import yaml
 
 from skillx.cards.front import quote_bare_values
 from skillx.cards.layout import LIVE, MAX_NAME_LENGTH, place_of, slug
-from skillx.cards.reading import key_line
 from skillx.review import repairs
 from skillx.review.finding import Flaw
 from skillx.review.subject import Subject
@@ -18,7 +17,18 @@ from skillx.review.subject import Subject
 SPEC_KEYS = ("name", "description", "license", "compatibility", "allowed-tools", "metadata")
 MAX_LENGTHS = {"description": 1024, "compatibility": 500}
 # These only describe a skill. Others, such as `model` or `disable-model-invocation`, stop working if they are moved.
-MOVABLE_KEYS = ("version", "author", "tags", "category", "environments", "projects", "skillx-id", "skillx-rules")
+MOVABLE_KEYS = (
+    "version",
+    "author",
+    "tags",
+    "category",
+    "contributors",
+    "environments",
+    "projects",
+    "skillx-id",
+    "skillx-rules",
+)
+AGENT_KEYS = ("argument-hint", "user-invocable", "disable-model-invocation", "model", "context", "agent", "hooks")
 # Front matter of distinct `key: plain words` lines is valid for every parser, so it need not be parsed again.
 PLAIN_ROW = re.compile(r"""(?m)^([\w-]+): +(?:[^\W_](?:[^:\n\t]|:(?=\S))*|"[^"\\\n]*"|'[^'\n]*')\n""")
 
@@ -52,9 +62,14 @@ def broken_front_matter(subject: Subject) -> Iterator[Flaw]:
         yield Flaw(1, "The file starts with a byte-order mark, or is not UTF-8.", mend, "encoding", fix=str)
     if not _is_plain(parts.front) and (quoted := quote_bare_values(parts.front)) != parts.front:
         for old, new in zip(parts.front.split("\n"), quoted.split("\n"), strict=True):
-            if old != new and (key := re.match(r"[\w-]+", old)):
+            if re.match(r"[ \w:-]*(?<!\w)\xa0", old):
+                line, mend = subject.rows.index(old), "Type a plain space."
+                yield Flaw(
+                    line, "YAML does not take this no-break space for a space.", mend, old, fix=repairs.quote_values
+                )
+            elif old.replace("\xa0", " ") != new and (key := re.match(r"[\w-]+", old)):
                 message = f"The value of `{key[0]}` is not valid YAML without quotes."
-                yield Flaw(key_line(text, key[0]), message, "Put it in quotes.", key[0], fix=repairs.quote_values)
+                yield Flaw(subject.line_of(key[0]), message, "Put it in quotes.", key[0], fix=repairs.quote_values)
 
 
 def spec_syntax(subject: Subject) -> Iterator[Flaw]:
@@ -87,8 +102,13 @@ def spec_name(subject: Subject) -> Iterator[Flaw]:
     card, name = subject.card, subject.front.get("name")
     if not (subject.follows_spec and subject.parts.opening):
         return
-    folder = unicodedata.normalize("NFKC", place_of(card.path).home.rpartition("/")[2] or subject.scope.library.root.name)
-    line, given = key_line(card.text, "name"), unicodedata.normalize("NFKC", name.strip() if isinstance(name, str) else "")
+    folder = unicodedata.normalize(
+        "NFKC", place_of(card.path).home.rpartition("/")[2] or subject.scope.library.root.name
+    )
+    line, given = (
+        subject.line_of("name"),
+        unicodedata.normalize("NFKC", name.strip() if isinstance(name, str) else ""),
+    )
     fix = partial(repairs.set_name, folder) if folder == slug(given or folder) else None
     if not given:
         yield Flaw(line, "There is no `name`.", f"Add `name: {slug(folder)}`.", fix=fix)
@@ -107,7 +127,7 @@ def spec_value(subject: Subject) -> Iterator[Flaw]:
     Both are text. Agents skip a skill with no description, and cut or refuse a longer one.
     """
     for key, limit in MAX_LENGTHS.items() if subject.follows_spec and subject.parts.opening else ():
-        value, line = subject.front.get(key, ""), key_line(subject.card.text, key)
+        value, line = subject.front.get(key, ""), subject.line_of(key)
         if not isinstance(value, str):
             yield Flaw(line, f"`{key}` is a list or a mapping, and must be text.", "Write it as a sentence.", key)
         elif len(value) > limit:
@@ -124,19 +144,23 @@ def spec_key(subject: Subject) -> Iterator[Flaw]:
     for one agent and use its extra keys, such as Claude Code's `argument-hint`, turn this rule off. `--fix` moves the
     keys that merely describe a skill, such as `version` and `tags`, and never one that an agent acts on.
     """
-    front, text = subject.front if subject.follows_spec else {}, subject.card.text
+    front = subject.front if subject.follows_spec else {}
     metadata = front.get("metadata") or {}
     for key in (key for key in front if key not in SPEC_KEYS):
         meant = get_close_matches(key.lower(), SPEC_KEYS, n=1, cutoff=0.85) if key not in MOVABLE_KEYS else []
         mend = f"Did you mean `{meant[0]}`?" if meant else "Move it under `metadata`, unless your agent reads it here."
+        if key in AGENT_KEYS:
+            mend = "Claude Code reads it, but other agents may refuse the skill. If that is fine, turn this rule off."
         movable = key in MOVABLE_KEYS and isinstance(metadata, dict) and key not in metadata
         fix = partial(repairs.move_to_metadata, key) if movable else None
-        yield Flaw(key_line(text, key), f"The spec has no key {subject.excerpt(key)}.", mend, key, fix=fix)
+        yield Flaw(subject.line_of(key), f"The spec has no key {subject.excerpt(key)}.", mend, key, fix=fix)
     if not isinstance(metadata, dict):
-        yield Flaw(key_line(text, "metadata"), "`metadata` is not a mapping.", "Write indented `key: value` lines.")
+        yield Flaw(subject.line_of("metadata"), "`metadata` is not a mapping.", "Write indented `key: value` lines.")
     elif nested := [key for key, value in metadata.items() if not isinstance(value, str)]:
-        message = f"Under `metadata`, {subject.excerpt(nested[0])} holds a list or a mapping; the spec allows only text."
-        yield Flaw(key_line(text, nested[0]), message, "Write it on one line, with commas.", "metadata")
+        message = (
+            f"Under `metadata`, {subject.excerpt(nested[0])} holds a list or a mapping; the spec allows only text."
+        )
+        yield Flaw(subject.line_of(nested[0]), message, "Write it on one line, with commas.", "metadata")
 
 
 def _is_plain(front: str) -> bool:
@@ -145,10 +169,10 @@ def _is_plain(front: str) -> bool:
 
 
 def _fancy_tokens(front: str) -> Iterator[Flaw]:
-    seen = set()
+    seen, rows = set(), front.split("\n")
     for token in yaml.scan(front, Loader=yaml.CBaseLoader):
-        line, row = token.start_mark.line, front.split("\n")[token.start_mark.line].strip()
-        key = row.partition(":")[0][:40]
+        line = token.start_mark.line if token.start_mark else 0
+        key = rows[line].strip().partition(":")[0][:40]
         if line in seen:
             continue
         if isinstance(token, yaml.FlowSequenceStartToken | yaml.FlowMappingStartToken):

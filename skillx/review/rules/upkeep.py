@@ -14,7 +14,9 @@ def no_cards(survey: Survey) -> Iterator[Flaw]:
     A mistyped path in a workflow would otherwise pass for ever.
     """
     if not survey.entries and not survey.problems:
-        yield Flaw(1, "There are no cards here.", "Name their folder with --library DIR, or run: skillx new NAME", path=".")
+        yield Flaw(
+            1, "There are no cards here.", "Name their folder with --library DIR, or run: skillx new NAME", path="."
+        )
 
 
 def damaged_ledger(survey: Survey) -> Iterator[Flaw]:
@@ -43,11 +45,13 @@ def discredited(survey: Survey) -> Iterator[Flaw]:
         record = standings(survey.scope.library)
     except SkillXError:
         return  # `damaged-ledger` or `bad-settings` reports the cause.
-    for entry in survey.entries:
-        standing = record.get(entry.id)
-        if standing and standing.withheld and entry.status == "live" and not place_of(entry.path).single:
+    loaded = [entry.path for entry in survey.entries if entry.status == "live" and not place_of(entry.path).single]
+    for card in survey.scope.library.read(loaded).cards if record.records else ():
+        if (standing := record.of(card)).withheld:
             message = f"It is no longer served ({standing.withheld.rstrip('.')}), but agents still load this file."
-            yield Flaw(1, message, f"Run `skillx rollback {entry.name}` or `skillx archive {entry.name}`.", path=entry.path)
+            yield Flaw(
+                1, message, f"Run `skillx rollback {card.name}` or `skillx archive {card.name}`.", path=card.path
+            )
 
 
 def hook_fault(survey: Survey) -> Iterator[Flaw]:

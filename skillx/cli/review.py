@@ -1,0 +1,140 @@
+"""Commands that review cards like code."""
+
+from collections import Counter
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from skillx.cli.doctor import doctor_command as doctor_command
+from skillx.cli.options import DryRunOption, JsonOption, LibraryOption
+from skillx.cli.output import counted, notice, report_problems, say, say_json
+
+if TYPE_CHECKING:
+    from skillx.review.diff import Diff
+    from skillx.review.merging import Merge
+    from skillx.review.pairs import Pair
+
+
+class DiffFormat(StrEnum):
+    text = "text"
+    markdown = "markdown"
+
+
+def dedupe_command(
+    names: Annotated[
+        list[str] | None, typer.Argument(metavar="[NAME]...", help="One card's pairs, or only those among these.")
+    ] = None,
+    apply: Annotated[bool, typer.Option("--apply", help="Merge the duplicates and the variants.")] = False,
+    library: LibraryOption = None,
+    dry_run: DryRunOption = False,
+    as_json: JsonOption = False,
+) -> None:
+    """Find duplicates, variants and conflicts, and merge what can be merged."""
+    from skillx.cards.library import Library
+    from skillx.review.dedupe import dedupe
+    from skillx.review.pairs import split_for
+
+    found = Library.find(library)
+    pairs, merges, problems = dedupe(found, names or (), apply=apply, dry_run=dry_run)
+    report_problems(found.root, problems)
+    if as_json:
+        say_json(
+            {
+                "pairs": [
+                    {
+                        "a": pair.a.name,
+                        "b": pair.b.name,
+                        "relation": pair.relation,
+                        "score": pair.score,
+                        "paths": [found.root / pair.a.path, found.root / pair.b.path],
+                        "why": pair.why,
+                        "lines": pair.lines,
+                        "proposal": split_for(pair) if pair.relation == "conflict" else None,
+                    }
+                    for pair in pairs
+                ],
+                "merged": [{"kept": m.kept.name, "superseded": m.superseded.name} for m in merges if not m.refused],
+                "refused": [{"path": found.root / m.superseded.path, "reason": m.refused} for m in merges if m.refused],
+            }
+        )
+    else:
+        for pair in pairs:
+            _say_pair(pair, split_for(pair) if pair.relation == "conflict" else "")
+        _say_outcome(pairs, merges, apply, dry_run)
+    left = [pair for pair in pairs if not apply or pair.relation == "conflict"]
+    raise typer.Exit(bool(left or problems or any(merge.refused for merge in merges)))
+
+
+def _say_pair(pair: "Pair", proposal: str) -> None:
+    a, b = (side.path if pair.a.name == pair.b.name else side.name for side in (pair.a, pair.b))
+    say(f"{pair.relation:<9}  {pair.score:.2f}  {a}  and  {b}", "red" if proposal else "yellow")
+    quoted = [f"  {name}: {line[:200]}" for name, line in zip((a, b), pair.lines, strict=False)]
+    say("\n".join(f"  {line}" for line in (pair.why, *quoted, proposal) if line))
+
+
+def _say_outcome(pairs: "list[Pair]", merges: "list[Merge]", apply: bool, dry_run: bool) -> None:
+    relations = Counter(pair.relation for pair in pairs)
+    say(
+        f"\n{', '.join(counted(n, kind) for kind, n in relations.items())}."
+        if pairs
+        else "No duplicates, variants or conflicts."
+    )
+    for kept, other, refused in merges:
+        done = f"{'Would merge' if dry_run else 'Merged'} {other.name} into {kept.name}; the former"
+        done += f" {'would be' if dry_run else 'is'} archived as superseded."
+        say(f"Left {other.name} as it is: {refused}" if refused else done)
+    if not dry_run and any(not merge.refused for merge in merges):
+        say("Review the result with: skillx diff")
+    elif not apply and relations["conflict"] < len(pairs):
+        say("Merge them all with `skillx dedupe --apply`, or one pair with `skillx dedupe NAME NAME --apply`.")
+
+
+def diff_command(
+    base: Annotated[str, typer.Argument(metavar="[BASE]", help="A branch or a commit.")] = "HEAD",
+    form: Annotated[DiffFormat, typer.Option("--format", help="Markdown is for a pull request.")] = DiffFormat.text,
+    requests: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", exists=True, dir_okay=False, help="More requests to try, as for `skillx eval`."),
+    ] = None,
+    library: LibraryOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Say what has changed in the cards since BASE, and which requests now go to another card."""
+    from skillx.cards.library import Library
+    from skillx.review.diff import diff
+    from skillx.review.summary import markdown
+    from skillx.search.evaluation import read_cases
+
+    result = diff(Library.find(library), base, [case.query for case in read_cases(requests)] if requests else ())
+    for line in result.notices:
+        notice(line)
+    if as_json:
+        say_json({key: value for key, value in result._asdict().items() if key != "notices"})
+    elif form == DiffFormat.markdown:
+        say(markdown(result).rstrip())
+    else:
+        _say_diff(result)
+
+
+def _say_diff(diff: "Diff") -> None:
+    from skillx.review.summary import edit_rows, summary
+
+    for card in diff.cards:
+        say(f"{card.change:<9}  {card.name}  {f'{card.was} -> ' if card.was else ''}{card.path}", "cyan")
+        for warning in card.warnings:
+            say(f"  ! {warning}", "yellow")
+        for row in edit_rows(card):
+            say(f"  {row}", {"+": "green", "-": "red"}.get(row[0]))
+        if card.files:
+            say(f"  Files changed: {', '.join(card.files)}")
+        say(f"  Evidence: {card.evidence}\n")
+    for one in diff.rerouted:
+        say(f'rerouted   "{one.request[:200]}"\n  {one.before or "no card"} -> {one.after or "no card"}\n', "yellow")
+    for warning in diff.warnings:
+        say(f"! {warning}", "yellow")
+    say(
+        summary(diff)
+        + (" Check them with: skillx doctor" if diff.cards else " To compare with a branch: skillx diff main")
+    )

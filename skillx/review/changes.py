@@ -1,0 +1,131 @@
+"""What changed in a card, in the terms that a reviewer thinks in."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from difflib import SequenceMatcher
+from typing import Literal, NamedTuple
+
+from skillx.cards.layout import place_of
+from skillx.cards.model import Card, Status
+from skillx.cards.sections import HEADINGS
+
+Event = Literal[
+    "added", "changed", "renamed", "promoted", "restored", "demoted", "archived", "removed", "drafted", "withdrawn"
+]
+Versions = dict[Status, list[Card]]
+
+
+class Transition(NamedTuple):
+    event: Event
+    old: Card | None
+    new: Card | None
+
+    @property
+    def card(self) -> Card:
+        return next(card for card in (self.new, self.old) if card)
+
+
+class Edit(NamedTuple):
+    part: str
+    """A section's heading, "Description", or "Other text"."""
+    sign: Literal["+", "-"]
+    text: str
+
+
+def transitions(before: Iterable[Card], after: Iterable[Card]) -> Iterator[Transition]:
+    """What became of each card. One whose file is the same is `changed` too, since a file beside it may have."""
+    for old, new in _matched(_by_home(before), _by_home(after)):
+        was_live, was_draft, live, draft = (
+            next(iter(side[s]), None) for side in (old, new) for s in ("live", "candidate")
+        )
+        promoted = bool(live and was_draft and not draft and (not was_live or was_live.revision != live.revision))
+        promoted = promoted and not (was_live and _holds(new["archived"], was_draft))
+        if live:
+            yield Transition("promoted" if promoted else _arrival(was_live, live, old), was_live or was_draft, live)
+        elif was_live and draft and not was_draft:
+            yield Transition("demoted", was_live, draft)
+            continue
+        elif was_live:
+            yield Transition("archived" if new["archived"] else "removed", was_live, None)
+        if draft:
+            yield Transition(_arrival(was_draft, draft, old) if was_draft else "drafted", was_draft or live, draft)
+        elif was_draft and not promoted:
+            yield Transition("withdrawn" if new["archived"] else "removed", was_draft, None)
+
+
+def edits(old: Card | None, new: Card) -> Iterator[Edit]:
+    """The lines taken out and put in. Renumbering and rewrapping are no change."""
+    yield from _compared("Description", [old.description] if old else [], [new.description])
+    for section, (heading, _) in HEADINGS.items():
+        before, after = ([line.text for line in card.lines(section)] if card else [] for card in (old, new))
+        yield from _compared(heading, before, after)
+    if new.kind == "skill":
+        yield from _compared("Other text", _loose(old) if old else [], _loose(new))
+    yield from _compared("Front matter", _fields(old), _fields(new)) if old else ()
+
+
+def losses(old: Card, new: Card) -> Iterator[str]:
+    """The boundaries and failure cases that are gone or reworded, which a text diff shows as any other line."""
+    kept = " ".join([*new.boundaries, *(line.text for line in new.lines("failure_case"))])
+    yield from (f"Boundary removed: {text}" for text in old.boundaries if text not in kept)
+    yield from (f"Failure case removed: {line.text}" for line in old.lines("failure_case") if line.text not in kept)
+
+
+def _arrival(old: Card | None, new: Card, earlier: Versions) -> Event:
+    if (old is None or old.revision != new.revision) and _holds(earlier["archived"], new):
+        return "restored"
+    if old is None:
+        return "added"
+    return "changed" if (old.name, old.path) == (new.name, new.path) else "renamed"
+
+
+def _holds(cards: list[Card], card: Card | None) -> bool:
+    return card is not None and any(other.revision == card.revision for other in cards)
+
+
+def _by_home(cards: Iterable[Card]) -> dict[str, Versions]:
+    homes: dict[str, Versions] = defaultdict(lambda: defaultdict(list))
+    for card in cards:
+        homes[place_of(card.path).home][card.status].append(card)
+    return dict(homes)
+
+
+def _matched(before: dict[str, Versions], after: dict[str, Versions]) -> Iterator[tuple[Versions, Versions]]:
+    """Each card's versions then and now. One in a new folder is known by its id, name, body or description."""
+
+    def marks(versions: Versions) -> list[tuple[int, str]]:
+        cards = [card for status in versions.values() for card in status]
+        return [mark for c in cards for mark in enumerate((c.id, c.name, c.body.strip(), c.description)) if mark[1]]
+
+    gone = {mark: home for home in before if home not in after for mark in marks(before[home])}
+    for home, new in after.items():
+        origin = home if home in before else next((gone[m] for m in marks(new) if gone.get(m) in before), None)
+        yield before.pop(origin) if origin is not None else defaultdict(list), new
+    for old in before.values():
+        yield old, defaultdict(list)
+
+
+def _compared(part: str, before: Sequence[str], after: Sequence[str]) -> Iterator[Edit]:
+    for action, start, stop, first, last in (
+        SequenceMatcher(None, before, after).get_opcodes() if before != after else ()
+    ):
+        if action != "equal":
+            yield from (Edit(part, "-", text) for text in before[start:stop])
+            yield from (Edit(part, "+", text) for text in after[first:last] if text)
+
+
+def _loose(card: Card) -> list[str]:
+    """The body's lines that no known section has read, comments among them."""
+    read = {number for span in card.spans for number in range(span.first, span.last + 1)}
+    rows = enumerate(card.body.split("\n"), card.body_line)
+    loose = [row.strip() for number, row in rows if row.strip() and (number not in read or "<!--" in row)]
+    return loose + [" ".join(text.split()) for text in re.findall(r"<!--[^\n>]*\n([^>]{0,2000})-->", card.body)]
+
+
+def _fields(card: Card) -> list[str]:
+    return [
+        f"{key}: {value}"
+        for key, value in sorted(card.fields.items())
+        if key not in ("description", "metadata", "status")
+    ]

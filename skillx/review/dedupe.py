@@ -1,0 +1,45 @@
+"""Finds a library's related cards, and on request merges them."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from skillx.cards.layout import place_of, walk
+from skillx.cards.library import Library
+from skillx.cards.model import Card, Problem
+from skillx.errors import SkillXError
+from skillx.evidence.ledger import recording
+from skillx.review.merging import Merge, merge_pairs
+from skillx.review.pairs import Pair, find_pairs
+
+
+class Deduped(NamedTuple):
+    pairs: list[Pair]
+    merges: list[Merge]
+    problems: list[Problem]
+
+
+def dedupe(library: Library, names: Sequence[str] = (), *, apply: bool = False, dry_run: bool = False) -> Deduped:
+    """With one name, only that card's pairs; with more, only the pairs among them."""
+    if not any(walk(library.root)):
+        raise SkillXError(f"There are no cards in {library.root}. Name their folder with --library DIR.")
+    if not (apply or names):
+        problems: list[Problem] = []
+        return Deduped(find_pairs(_one_by_one(library, problems)), [], problems)
+    with recording(library, dry_run=dry_run or not apply) as (change, ledger):
+        contents = library.read()
+        homes = {place_of(contents.named(name).path).home for name in names}
+        pairs = [
+            pair
+            for pair in find_pairs(contents.cards)
+            if sum(place_of(side.path).home in homes for side in (pair.a, pair.b)) >= min(len(homes), 2)
+        ]
+        merges = list(merge_pairs(change, ledger, pairs, contents.cards)) if apply else []
+    return Deduped(pairs, merges, contents.problems)
+
+
+def _one_by_one(library: Library, problems: list[Problem]) -> Iterator[Card]:
+    """The cards, without holding them all at once."""
+    for path in walk(library.root):
+        contents = library.read([path])
+        problems += contents.problems
+        yield from contents.cards

@@ -1,0 +1,156 @@
+"""A library against an earlier commit: each card's change, its evidence, and where requests now go."""
+
+import os
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from msgspec import Struct
+
+from skillx.cards.layout import SETTINGS, place_of
+from skillx.cards.library import Library
+from skillx.cards.model import Card, Kind, Problem, Status
+from skillx.evidence.confidence import Standings, weigh
+from skillx.evidence.ledger import Ledger
+from skillx.evidence.used import Decision
+from skillx.review.baseline import read_baseline
+from skillx.review.changes import Edit, Event, Transition, edits, losses, transitions
+from skillx.review.checking import scope_of
+from skillx.review.doctor import attached_files
+from skillx.review.hazards import familiar_hosts, hazards
+from skillx.review.history import library_at
+from skillx.review.permissions import tool_widened, widened
+from skillx.review.routing import Rerouted, rerouted
+from skillx.review.subject import Scope, Subject
+
+
+class CardChange(Struct, frozen=True, kw_only=True):
+    name: str
+    kind: Kind
+    status: Status
+    """Of the version that changed."""
+    path: str
+    change: Event
+    was: str = ""
+    """Its old path, if it was renamed."""
+    warnings: list[str]
+    """Boundaries and failure cases removed, permissions widened, and new commands that cannot be taken back."""
+    edits: list[dict[str, str]]
+    files: list[str]
+    """The files beside it that changed."""
+    evidence: str
+
+
+class Diff(NamedTuple):
+    cards: list[CardChange]
+    rerouted: list[Rerouted]
+    requests: int
+    """How many known requests were tried."""
+    warnings: list[str]
+    """About the library as a whole."""
+    notices: list[str]
+
+
+class _Side(NamedTuple):
+    library: Library
+    ledger: Ledger
+    standings: Standings
+
+
+def diff(library: Library, base: str, requests: Iterable[str] = ()) -> Diff:
+    """Compare the working tree with where this branch left `base`. `requests` are tried beside the known ones."""
+    scope, hosts = scope_of(library), familiar_hosts(library)
+    with library_at(library, base) as past:
+        before, after = past.library.read(), library.read()
+        then, now = (
+            _Side(side, ledger, weigh(ledger)) for side in (past.library, library) for ledger in [Ledger.read(side)]
+        )
+        broken = {place_of(problem.path).home for problem in after.problems}
+        found = (one for one in transitions(before.cards, after.cards) if place_of(one.card.path).home not in broken)
+        decisions = sorted(set(now.ledger.of(Decision)) - set(then.ledger.of(Decision)), key=lambda d: (d.day, d.key))
+        changed = [one for t in found if (one := _change(t, then, now, decisions, scope, hosts))]
+        warnings = [*_broken(before.problems, after.problems), *_relaxed(past.library, library)]
+    moved = rerouted(library, before.cards, after.cards, requests) if changed else ([], 0, [])
+    return Diff(sorted(changed, key=lambda c: (not c.warnings, c.path)), moved[0], moved[1], warnings, moved[2])
+
+
+def _change(
+    transition: Transition, then: _Side, now: _Side, decisions: list[Decision], scope: Scope, hosts: frozenset[str]
+) -> CardChange | None:
+    event, old, new = transition
+    card, files = transition.card, list(_changed_files(then.library, old, now.library, new)) if new else []
+    if old and new and event == "changed" and old.text == new.text and not files:
+        return None
+    warnings: list[str] = []
+    if new:
+        # A card that goes live for the first time gains all that it has.
+        served = old if old and (old.status == "live" or new.status != "live") else None
+        rights = [*widened(served, new), *tool_widened((then.library, served) if served else None, (now.library, new))]
+        accepted = {hazard.command for hazard in hazards(Subject(served, scope), hosts)} if served else set()
+        risks = (hazard for hazard in hazards(Subject(new, scope), hosts) if hazard.command not in accepted)
+        warnings += losses(old, new) if old else ()
+        warnings += (f"Permissions widened: it {right}." for right in rights)
+        warnings += dict.fromkeys(f"New command: `{hazard.command}` {hazard.does}." for hazard in risks)
+    lines: Iterable[Edit] = edits(old, new) if new else ()
+    return CardChange(
+        name=card.name,
+        kind=card.kind,
+        status=card.status,
+        path=card.path,
+        change=event,
+        was=old.path if old and event == "renamed" else "",
+        warnings=[scope.masker.text(warning) for warning in warnings],
+        edits=[edit._replace(text=scope.masker.text(edit.text))._asdict() for edit in lines],
+        files=files,
+        evidence=_evidence(
+            card, old, then, now, [decision for decision in decisions if card.id in (decision.card, decision.into)]
+        ),
+    )
+
+
+def _evidence(card: Card, old: Card | None, then: _Side, now: _Side, decisions: list[Decision]) -> str:
+    """The counts by the ledger, what the change adds to them, and what was decided."""
+    before, after = then.standings.of(old or card), now.standings.of(card)
+    parts = [
+        f"{decision.action} by {'a person' if decision.by == 'person' else 'the evidence'}"
+        + (f" ({decision.reason})" if decision.reason else "")
+        for decision in decisions
+    ]
+    if after.seen:
+        counts = (
+            (label, getattr(after, field), getattr(after, field) - getattr(before, field))
+            for label, field in (("runs", "seen"), ("verified successes", "successes"), ("failures", "failures"))
+        )
+        parts += [", ".join(f"{label} {count}" + (f" ({gain:+})" if gain else "") for label, count, gain in counts)]
+    parts += [f"not served: {after.withheld}"] if after.withheld else []
+    return "; ".join(parts) or "none in the ledger"
+
+
+def _changed_files(then: Library, old: Card | None, now: Library, new: Card) -> Iterator[str]:
+    before, after = (
+        {path.removeprefix(f"{place_of(card.path).home}/"): side.root / path for path in attached_files(side, card)}
+        if card and os.path.exists(side.root / card.path)
+        else {}
+        for side, card in ((then, old), (now, new))
+    )
+    for name in sorted({*before, *after}):
+        if (
+            name not in before
+            or name not in after
+            or before[name].read_bytes().splitlines() != after[name].read_bytes().splitlines()
+        ):
+            yield name
+
+
+def _broken(before: list[Problem], after: list[Problem]) -> Iterator[str]:
+    known = {problem.path for problem in before}
+    yield from (f"{new.path} can no longer be read: {new.message}." for new in after if new.path not in known)
+
+
+def _relaxed(then: Library, now: Library) -> Iterator[str]:
+    """A change can get past doctor by changing what doctor asks."""
+    before, after = (scope_of(side).settings.rules for side in (then, now))
+    for rule, level in after.items():
+        if level != "error" and before.get(rule) not in (level, "off"):
+            yield f"{SETTINGS} sets doctor's rule `{rule}` to {level}."
+    if accepted := set(read_baseline(now)) - set(read_baseline(then)):
+        yield f"The baseline accepts {len(accepted):,} more of doctor's findings."

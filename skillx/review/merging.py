@@ -1,0 +1,168 @@
+"""Merges duplicates and variants: one card takes over the other's lines, evidence and references."""
+
+import posixpath
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Literal, NamedTuple
+
+from skillx.cards.editing import add_lines, set_field, set_key
+from skillx.cards.layout import TOOL, beside, place_of
+from skillx.cards.model import BOUNDARY, Card, Line
+from skillx.cards.reading import parse_card
+from skillx.cards.rendering import MAX_DESCRIPTION, is_chinese
+from skillx.cards.status import make_archived
+from skillx.cards.writer import Change
+from skillx.errors import SkillXError
+from skillx.evidence.confidence import weigh
+from skillx.evidence.ledger import Ledger
+from skillx.evidence.used import Decision, today
+from skillx.review.gate import objections
+from skillx.review.pairs import Pair, Relation, own_words
+from skillx.review.profiles import profile_of
+from skillx.review.weaving import weave
+
+Decider = Literal["person", "evidence"]
+
+
+class Merge(NamedTuple):
+    kept: Card
+    """As it is after the merge."""
+    superseded: Card
+    refused: str = ""
+    """Why they were left as they are."""
+
+
+def merge_pairs(
+    change: Change, ledger: Ledger, pairs: Sequence[Pair], cards: Iterable[Card], by: Decider = "person"
+) -> Iterator[Merge]:
+    """Merge each duplicate or variant into the better proven card of its pair. `cards` is the whole library."""
+    current, record = {card.path: card for card in cards}, weigh(ledger)
+    # Of equals, the one that others refer to stays, and then the one with the plainer name.
+    cited = {name for card in current.values() for name in card.skill_refs}
+    ranks = {
+        path: (card.status != "live", -record.of(card).successes, card.name not in cited, len(card.name), path)
+        for path in {side.path for pair in pairs for side in (pair.a, pair.b)}
+        if (card := current[path])
+    }
+    ordered = [(*sorted((pair.a.path, pair.b.path), key=ranks.__getitem__), pair.relation) for pair in pairs]
+    opposed = {frozenset(paths) for *paths, relation in ordered if relation == "conflict"}
+    members = {path: [path] for path in ranks}
+    for keep, other, relation in sorted(ordered, key=lambda entry: (ranks[entry[0]], ranks[entry[1]])):
+        if not (keep in members and other in members) or any(frozenset((m, other)) in opposed for m in members[keep]):
+            continue
+        try:
+            yield Merge(merge(change, ledger, current[keep], current[other], current, relation, by), current[other])
+        except SkillXError as error:
+            yield Merge(current[keep], current[other], str(error))
+        else:
+            members[keep] += members.pop(other)
+
+
+def merge(
+    change: Change,
+    ledger: Ledger,
+    keep: Card,
+    other: Card,
+    cards: dict[str, Card],
+    relation: str = "duplicate",
+    by: Decider = "person",
+) -> Card:
+    """Give `keep` all of `other`, and archive that. `cards`, the library by path, is kept up to date.
+
+    Raises `SkillXError`, with nothing changed, where a merge would lose something or pass over a review.
+    """
+    if not place_of(other.path).single:
+        for file in (TOOL, *(["candidate.md"] if other.status == "live" else [])):
+            if change.content(beside(other.path, file)) is not None:
+                raise SkillXError(f"{other.name} has a {file}, which cannot be merged. Merge them by hand.")
+    merged = combined(keep, _relinked(change, other, keep), "variant" if relation == "variant" else "duplicate")
+    if (keep.status, other.status) == ("live", "candidate"):
+        had = objections(change.library, keep, live=keep)
+        if new := [reason for reason in objections(change.library, merged, live=keep) if reason not in had]:
+            raise SkillXError(f"{new[0]} Review {other.name} and promote it first.")
+    marked = set_field(other, "superseded-by", keep.name)
+    edits = [merged]
+    for card in cards.values() if keep.name != other.name else ():
+        card = merged if card.path == keep.path else card
+        if other.name in card.skill_refs and card.status != "archived" and card.path != other.path:
+            names = dict.fromkeys(keep.name if name == other.name else name for name in card.skill_refs)
+            edits.append(set_field(card, "skill_refs", [name for name in names if name != card.name]))
+    for card in (*edits, marked):
+        change.edit(card, card.text)
+        cards[card.path] = card
+    cards[other.path] = make_archived(change, marked)
+    reason = f"superseded by {keep.name}"
+    ledger.record(
+        Decision(
+            card=other.id, revision=other.revision, action="merge", by=by, day=today(), reason=reason, into=keep.id
+        )
+    )
+    return cards[keep.path]
+
+
+def combined(keep: Card, other: Card, relation: Relation = "duplicate") -> Card:
+    """The card that says all that the two say."""
+    card = weave(keep, other, _condition(other, keep) if relation == "variant" else "")
+    if keep.kind == "skill" and other.description not in " ".join(card.text.split()):
+        both = f"{keep.description} {other.description}"
+        if relation == "variant" and len(both) <= MAX_DESCRIPTION:  # Agents choose by the description alone.
+            card = set_field(card, "description", both)
+        else:
+            card = add_lines(
+                card, "when_to_use", [Line(other.purpose)] if other.purpose not in keep.description else []
+            )
+            limits = re.findall(BOUNDARY, other.description)
+            card = add_lines(card, "not_for", [Line(limit) for limit in limits if limit not in keep.description])
+    lists = {
+        "tags": (keep.tags, other.tags),
+        "skill_refs": (keep.skill_refs, other.skill_refs),
+        "contributors": (contributors(keep), contributors(other)),
+        "environments": (keep.environments, other.environments),
+        "projects": (keep.projects, other.projects),
+    }
+    for key, (ours, theirs) in lists.items():
+        if key in ("environments", "projects") and not (ours and theirs):  # One of them holds everywhere.
+            card = _without(card, key) if ours else card
+        elif not set(theirs) <= set(ours):
+            card = set_field(card, key, list(dict.fromkeys([*ours, *theirs])))
+    return card
+
+
+def contributors(card: Card) -> list[str]:
+    given = card.fields.get("contributors") or card.fields.get("author") or ""
+    names = (
+        map(str, given) if isinstance(given, list) else re.split(r"[,，、]", given) if isinstance(given, str) else ()
+    )
+    return [name.strip() for name in names if name.strip()]
+
+
+def _condition(card: Card, other: Card) -> str:
+    """What sets a variant apart, as the start of a sentence."""
+    chinese = is_chinese(other.description)
+    if places := [place for place in card.environments if place not in other.environments]:
+        return f"在 {'、'.join(places)} 环境" if chinese else f"In {' or '.join(places)}"
+    subject = " ".join(own_words(profile_of(card), profile_of(other))) or card.name
+    return f"对于 {subject}" if chinese else f"For {subject}"
+
+
+def _without(card: Card, key: str) -> Card:
+    text = card.text
+    for spelling in (key, key.removesuffix("s")):
+        if found := re.search(rf"(?m)^( *){spelling}:", text[: len(text) - len(card.body)]):
+            text = set_key(text, ["metadata", spelling] if found[1] else [spelling], None)
+    return parse_card(re.sub(r"(?m)^metadata: *\n(?=\S)", "", text, count=1), card.path)
+
+
+def _relinked(change: Change, card: Card, target: Card) -> Card:
+    """The card with its links to files as they must read from the folder of `target`. The files stay where they are."""
+
+    def moved(link: re.Match[str]) -> str:
+        path, folder = (
+            posixpath.normpath(posixpath.join(posixpath.dirname(card.path), link[0])),
+            posixpath.dirname(target.path),
+        )
+        if link[0] in target.body or path.startswith(("..", "/")) or not (change.library.root / path).exists():
+            return link[0]
+        return posixpath.relpath(f"/{path}", f"/{folder}")
+
+    return parse_card(re.sub(r"(?<=\]\()[^\s():#\0]{1,200}(?=[)#])", moved, card.text), card.path)

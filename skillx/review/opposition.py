@@ -1,0 +1,106 @@
+"""Finds where two cards give opposite orders."""
+
+import re
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
+from itertools import product
+from typing import NamedTuple
+
+from skillx.search.analysis import terms
+
+# Of the lines that only one of the cards has. Among more, some two clauses look opposed by chance, so there they must
+# be about exactly the same; among more still, the cards are different texts and not opposed ones.
+FEW_LINES, MAX_LINES = 6, 60
+SAME_MATTER = 0.75  # The share of the shorter clause's terms that the other must have.
+CLAUSE_END = (
+    r"[.;:!] |[。；：！]|, (?=(?:but|not|never|and|then)\b)|，(?=不|别|禁止|而)| (?=instead of|rather than|without)"
+)
+NEGATION = (
+    r"(?i)\b(?:never|not|no|don['’]t|cannot|(?<!to )avoid|skip|without|instead of|rather than)\b"
+    r"|\b(?:disable|exclude|forbidden)\b|不要|不得|不能|不可|不用|不必|不允许|禁止|切勿|严禁|绝不|避免|无需|跳过|别"
+)
+EMPHASIS = r"(?i)\b(?:always|ever|use|using|run|first|enable|include|make sure|ensure)\b|必须|务必|始终|总是|一定|使用"
+CONDITION = r"(?i)\b(?:if|when|unless|until)\b|如果|若|当.*时"
+LIMIT = (
+    r"(?i)\b(?:at (?:most|least)|max\w*|min\w*|limit\w*|up to|more than|retr\w+|timeout|exactly)\b"
+    r"|最多|至少|上限|重试|不超过"
+)
+NUMBERS = {
+    "once": "1",
+    "twice": "2",
+    "one": "1",
+    "two": "2",
+    "three": "3",
+    "five": "5",
+    "一": "1",
+    "两": "2",
+    "三": "3",
+}
+NUMBER = r"(?i)\d+(?:\.\d+)?|\b(?:once|twice|one|two|three|five)\b|[一两三](?=次)"
+ORDER = r"(?i)\b(before|after)\b|(之前|之后)"
+COUNTED = frozenset({"time", "次"})
+
+
+class Clause(NamedTuple):
+    line: str
+    matter: frozenset[str]
+    negated: bool
+    conditional: bool
+    limits: frozenset[str]
+    order: tuple[str, frozenset[str]] | None
+    """The word "before" or "after", and the terms that follow it."""
+
+
+def opposed(ours: Sequence[str], theirs: Sequence[str]) -> tuple[str, str] | None:
+    """The first line of each side that contradicts the other. What both sides say is not held against either."""
+    shared = set(ours) & set(theirs)
+    left, right = ([line for line in side if line not in shared] for side in (ours, theirs))
+    if max(len(left), len(right)) > MAX_LINES:
+        return None
+    a, b = ([clause for line in side for clause in _clauses(line)] for side in (left, right))
+    for one, other in product(a, b):
+        close = max(len(left), len(right)) <= FEW_LINES or (one.matter == other.matter and len(one.matter) > 2)
+        if close and _contradict(one, other) and not _says_too(one, b) and not _says_too(other, a):
+            return one.line, other.line
+    return None
+
+
+def _contradict(a: Clause, b: Clause) -> bool:
+    if not (shared := len(a.matter & b.matter)) or shared < SAME_MATTER * min(len(a.matter), len(b.matter)):
+        return False
+    alike = shared >= SAME_MATTER * max(len(a.matter), len(b.matter))
+    if a.negated != b.negated and not (a.limits and b.limits):
+        # "Never push" is against "push to main"; "never push to main" is not against "push".
+        banned, asked = (a, b) if a.negated else (b, a)
+        covered = shared >= SAME_MATTER * len(banned.matter) and 3 * shared >= len(asked.matter)
+        return alike or (covered and not banned.conditional)
+    if a.order and b.order and alike:
+        return (a.order[0] == b.order[0]) != bool(a.order[1] & b.order[1])
+    return bool(a.limits and b.limits) and a.limits != b.limits and 2 * shared >= max(len(a.matter), len(b.matter))
+
+
+def _says_too(clause: Clause, others: list[Clause]) -> bool:
+    return any(clause[1:] == other[1:] for other in others)
+
+
+@lru_cache(maxsize=4096)
+def _clauses(line: str) -> tuple[Clause, ...]:
+    return tuple(_read(line))
+
+
+def _read(line: str) -> Iterator[Clause]:
+    for clause in re.split(CLAUSE_END, line[:500]):
+        prose = re.sub(r"`[^`]*`", " ", clause)
+        numbers = re.findall(NUMBER, clause) if re.search(LIMIT, prose) else []
+        order = re.search(ORDER, clause)
+        matter = re.sub(
+            "|".join(part.removeprefix("(?i)") for part in (NEGATION, EMPHASIS, ORDER)), " ", clause.lower()
+        )
+        yield Clause(
+            line,
+            frozenset(terms(re.sub(NUMBER, " ", matter) if numbers else matter)) - COUNTED,
+            negated=re.search(NEGATION, prose) is not None,
+            conditional=re.search(CONDITION, prose) is not None,
+            limits=frozenset(NUMBERS.get(number.lower(), number) for number in numbers),
+            order=(order[0].lower(), frozenset(terms(clause[order.end() :]))) if order else None,
+        )

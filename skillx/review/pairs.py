@@ -1,0 +1,162 @@
+"""Tells a duplicate from a variant and from a conflict, and from cards that only share a template."""
+
+import re
+from collections.abc import Iterable
+from typing import Literal, NamedTuple
+
+from skillx.cards.layout import place_of
+from skillx.cards.model import Card
+from skillx.review.opposition import opposed
+from skillx.review.profiles import Likeness, Profile, mentions, neighbours, profile_of
+from skillx.search.analysis import is_meaningful, stem, words
+
+Relation = Literal["duplicate", "variant", "conflict"]
+
+COPY = 0.33  # A copy with a third of its words changed keeps 4 in 9 of its word pairs, give or take a tenth.
+VERBATIM = 0.9
+SAME_TRIGGER = 0.6
+NEAR_TRIGGER = 0.4
+SAME_STEPS = 0.6
+UNLIKE = 0.3
+SUBJECT_RATIO = 4  # A word of its name that a card says so many times as often as the other is a subject of its own.
+LONG_CARD = 400  # In word pairs. Between such cards, steps that differ show a variant only if the rest is the same.
+SHOWN = 3
+
+
+class Pair(NamedTuple):
+    a: Profile
+    b: Profile
+    relation: Relation
+    score: float
+    why: str
+    lines: tuple[str, ...] = ()
+    """For a conflict or a variant, a line of each card that shows it."""
+
+
+def find_pairs(cards: Iterable[Card]) -> list[Pair]:
+    """The related pairs among the live cards and the candidates that have no live version, closest first."""
+    current: dict[str, Profile] = {}
+    for card in cards:
+        home = place_of(card.path).home
+        if card.status == "live" or (card.status == "candidate" and home not in current):
+            current[home] = profile_of(card)
+    if len(profiles := sorted(current.values(), key=lambda profile: profile.path)) < 2:
+        return []
+    likeness = Likeness(profiles)
+    found = (_relate(a, b, likeness) for a, b in neighbours(profiles, likeness))
+    return sorted(filter(None, found), key=lambda pair: (-pair.score, pair.a.path, pair.b.path))
+
+
+def own_words(card: Profile, other: Profile) -> list[str]:
+    """The words of a card's name that its body is about and the other card's is not, such as a product or a format."""
+    return [
+        word
+        for word in dict.fromkeys(words(card.name))
+        if is_meaningful(word) and not word.isdigit() and _is_own(stem(word), card, other)
+    ]
+
+
+def split_for(pair: Pair) -> str:
+    """How to end a conflict without choosing a winner."""
+    a, b = pair.a, pair.b
+    cases = [
+        f"say when {card.name} holds"
+        + (f" (for {', '.join(own[:SHOWN])}?)" if (own := own_words(card, other)) else "")
+        + f" in its description, and add that case to the 'Not for' of {other.name}"
+        for card, other in ((a, b), (b, a))
+    ]
+    return f"Split the trigger: {cases[0]}; {cases[1]}. If one is simply wrong, archive it."
+
+
+def _relate(a: Profile, b: Profile, likeness: Likeness) -> Pair | None:
+    if a.kind != b.kind or a.symptom != b.symptom:
+        return None
+    trigger, text = 1.0 if a.symptom else likeness.of_trigger(a, b), likeness.of_text(a, b)
+    if (trigger < NEAR_TRIGGER and text < COPY) or (text < VERBATIM and _kept_apart(a, b)):
+        return None
+    score, steps = round(max(text, (trigger + text) / 2), 3), _dice(a.step_terms, b.step_terms)
+    same_trigger = trigger >= SAME_TRIGGER or (a.kind == "experience" and trigger >= NEAR_TRIGGER)
+    two_jobs = text < 1 and _do_two_jobs(a, b, trigger, steps)
+    if (same_trigger or (text >= COPY and not two_jobs)) and (lines := opposed(a.orders, b.orders)):
+        why = f"They answer the same requests ({trigger:.0%} alike) with opposite orders."
+        return None if _disjoint(a.environments, b.environments) else Pair(a, b, "conflict", score, why, lines)
+    if _are_variants(a, b, trigger, text, two_jobs):
+        return Pair(a, b, "variant", score, *_how_they_vary(a, b))
+    if not two_jobs and (text >= COPY or (same_trigger and steps >= SAME_STEPS)):
+        return Pair(
+            a, b, "duplicate", score, f"They share {text:.0%} of their text and {trigger:.0%} of their trigger."
+        )
+    return None
+
+
+def _kept_apart(a: Profile, b: Profile) -> bool:
+    """Whether they hold in different projects, or one's boundary already sends the reader to the other."""
+    return _disjoint(a.projects, b.projects) or _refers(a, b) or _refers(b, a)
+
+
+def _refers(card: Profile, other: Profile) -> bool:
+    names = (f"`{other.name}`", other.name) if "-" in other.name else (f"`{other.name}`",)
+    found = (name for name in names if name in card.boundaries and name not in other.boundaries)
+    return any(re.search(rf"(?<![\w-]){re.escape(name)}(?![\w-])", card.boundaries) for name in found)
+
+
+def _do_two_jobs(a: Profile, b: Profile, trigger: float, steps: float) -> bool:
+    """Whether each has a subject of its own, so that whatever they share is a template."""
+    if trigger < UNLIKE and a.steps and b.steps and steps < UNLIKE:
+        return True
+    same_calls, subjects = bool(a.code) and a.code == b.code, 0
+    for card, other in ((a, b), (b, a)):
+        # With the same calls, another verb in the name ("fetch", "pull") is only other wording.
+        named = [stem(word) for word in own_words(card, other) if not (same_calls and card.name.startswith(word))]
+        if any(mentions(card.body, term) >= SUBJECT_RATIO * (mentions(other.body, term) + 1) for term in named):
+            return True
+        subjects += bool(named) or (trigger < SAME_TRIGGER and _describes_its_own(card, other))
+    return subjects == 2
+
+
+def _describes_its_own(card: Profile, other: Profile) -> bool:
+    """Whether the other card has no word for much of what this one's trigger and body are both about."""
+    grounded = [term for term in card.trigger if mentions(card.body, term)]
+    missing = [term for term in grounded if not mentions(other.body, term) and not mentions(other.heading, term)]
+    return bool(grounded) and len(missing) >= NEAR_TRIGGER * len(grounded)
+
+
+def _is_own(term: str, card: Profile, other: Profile) -> bool:
+    here, there = mentions(card.body, term), mentions(other.body, term)
+    if named := mentions(other.heading, term):  # The other may name it only to tell the two apart.
+        return mentions(card.heading, term) > named + 1 and here >= SUBJECT_RATIO * (there + 1)
+    return here > there and mentions(card.heading, term) > 1  # Once is the name itself.
+
+
+def _are_variants(a: Profile, b: Profile, trigger: float, text: float, two_jobs: bool) -> bool:
+    """Whether they do one job, in ways or under conditions that differ."""
+    if a.kind == "experience":
+        return bool(a.symptom) and text < COPY
+    ours, theirs = a.step_keys - b.step_keys, b.step_keys - a.step_keys
+    if not (ours and theirs):
+        return False
+    if two_jobs:
+        return trigger >= SAME_TRIGGER and text >= COPY and _dice(a.step_keys, b.step_keys) >= 0.5
+    if max(len(a.pairs), len(b.pairs)) >= LONG_CARD and text < VERBATIM:
+        return False
+    other_means = bool(a.code - b.code and b.code - a.code) or _dice(a.step_terms, b.step_terms) < UNLIKE
+    return (other_means or _disjoint(a.environments, b.environments)) and trigger >= (
+        NEAR_TRIGGER if text >= COPY else SAME_TRIGGER
+    )
+
+
+def _how_they_vary(a: Profile, b: Profile) -> tuple[str, tuple[str, ...]]:
+    if a.kind == "experience":
+        return "They give two fixes for one error.", (a.orders[0], b.orders[0])
+    ours, theirs = {step.text for step in a.steps}, {step.text for step in b.steps}
+    lines = tuple(next(s.text for s in card.steps if s.text not in known) for card, known in ((a, theirs), (b, ours)))
+    return f"They do one job in two ways: {len(ours & theirs)} of {len(ours | theirs)} steps are the same.", lines
+
+
+def _dice(a: frozenset[str], b: frozenset[str]) -> float:
+    return 2 * len(a & b) / (len(a) + len(b)) if a and b else 0.0
+
+
+def _disjoint(a: frozenset[str], b: frozenset[str]) -> bool:
+    """An empty set stands for everywhere."""
+    return bool(a and b) and not a & b

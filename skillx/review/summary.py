@@ -1,0 +1,68 @@
+"""A diff in words: the parts that the terminal and a pull request share, and the Markdown."""
+
+import re
+from collections import Counter
+from itertools import groupby
+
+from skillx.cards.quoting import code, one_line, prose
+from skillx.review.diff import CardChange, Diff
+from skillx.templating import render
+
+MOST_LINES = 30
+MOST_CHARACTERS = 300
+MAX_COMMENT = 65_000  # GitHub refuses a longer comment.
+
+
+def summary(diff: Diff) -> str:
+    if not diff.cards:
+        return "No card changed."
+    counts = ", ".join(f"{count} {change}" for change, count in Counter(card.change for card in diff.cards).items())
+    routes = f" Known requests that now go to another card: {len(diff.rerouted):,} of {diff.requests:,}."
+    return f"Cards: {counts}.{routes if diff.requests else ''}"
+
+
+def edit_rows(card: CardChange) -> list[str]:
+    """A card's edits as the lines of a unified diff, under the names of their sections."""
+    rows = []
+    for part, edits in groupby(card.edits, key=lambda edit: edit["part"]):
+        rows += [f"@@ {part} @@", *(f"{edit['sign']} {edit['text']}" for edit in edits)]
+    return rows
+
+
+def markdown(diff: Diff) -> str:
+    """For a pull request. Nothing in a card can close a block, mention a person or load an image in it."""
+    cards = [(card, _shortened(edit_rows(card))) for card in diff.cards]
+    while True:
+        text = render(
+            "review/diff.md",
+            diff=diff,
+            summary=summary(diff),
+            cards=cards,
+            left_out=len(diff.cards) - len(cards),
+            most_lines=MOST_LINES,
+            code=code,
+            marked=_marked,
+            cell=lambda text: code(_cut(text)).replace("|", "\\|"),
+        )
+        if len(text) <= MAX_COMMENT or not cards:
+            return text
+        cards = cards[: len(cards) * 3 // 4]
+
+
+def _shortened(rows: list[str]) -> list[str]:
+    more = [f"@@ and {len(rows) - MOST_LINES} more lines @@"] if len(rows) > MOST_LINES else []
+    return [*(one_line(_cut(row)) for row in rows[:MOST_LINES]), *more]
+
+
+def _marked(text: str) -> str:
+    """Untrusted text in which only the code spans stay markup."""
+    pieces = re.split(r"`([^`]+)`", _cut(text))
+    return re.sub(
+        r" ([.,:;])(?= |$)",
+        r"\1",
+        " ".join(filter(None, (code(piece) if at % 2 else prose(piece) for at, piece in enumerate(pieces)))),
+    )
+
+
+def _cut(text: str) -> str:
+    return text if len(text) <= MOST_CHARACTERS else f"{text[:MOST_CHARACTERS]}..."

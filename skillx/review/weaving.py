@@ -1,0 +1,172 @@
+"""Adds to one card's body all that another's says and it does not. No line of the first moves or changes."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from difflib import SequenceMatcher
+from typing import NamedTuple
+
+from skillx.cards.editing import add_lines
+from skillx.cards.model import Card, Line, Section
+from skillx.cards.reading import parse_card
+from skillx.cards.rendering import is_chinese
+from skillx.cards.sections import HEADINGS, ITEM, Heading, outline, section_named
+
+# How a branch starts: in place of a step, after one, or before the first; with a condition, or as a mere alternative.
+BRANCHES = {
+    "replace": ("{}, instead: ", "Or: ", "{}，改为：", "或："),
+    "insert": ("{}, then: ", "Then: ", "{}，然后：", "然后："),
+    "first": ("{}, before this: ", "Before this: ", "{}，先：", "先："),
+}
+Additions = dict[int, list[str]]
+"""Rows to add, by the number of the line that they follow; past the last line, at the end."""
+
+
+class _Part(NamedTuple):
+    """A heading and the lines under it, up to the next heading."""
+
+    heading: Heading | None
+    first: int
+    last: int
+
+
+def weave(keep: Card, other: Card, condition: str = "") -> Card:
+    """`keep` with the lines of `other`. Steps that only `other` has become branches, under `condition` if given."""
+    keep, placed = _branch(keep, other, condition)
+    keep = _add_blocks(keep, other, placed, condition)
+    for section in HEADINGS:  # Those that the other card has in its front matter.
+        keep = add_lines(keep, section, [line for line in other.lines(section) if not line.end])
+    return keep
+
+
+def _branch(keep: Card, other: Card, condition: str) -> tuple[Card, set[int]]:
+    """Nest the other's own steps under the steps that they stand in for. Also returns the lines that this placed."""
+    rows, other_rows = _rows(keep), _rows(other)
+    ours, theirs = _listed_steps(keep, rows), _listed_steps(other, other_rows)
+    if not (ours and theirs):
+        return keep, set()
+    our_gists, their_gists = ([_gist(group[0].text) for group in side] for side in (ours, theirs))
+    placed: set[int] = set()
+    added: Additions = defaultdict(list)
+    wording = 2 * is_chinese(keep.description) + (not condition)
+    for action, start, stop, first, last in SequenceMatcher(None, our_gists, their_gists, False).get_opcodes():
+        for offset, group in enumerate(theirs[first:last]):
+            at = min(start + offset, stop - 1)
+            anchor, kind = ours[max(at, 0)], "first" if at < 0 else action if start + offset < stop else "insert"
+            indent = " " * len(_marker(rows[anchor[0].number]))
+            if their_gists[first + offset] in our_gists:
+                anchor = ours[our_gists.index(their_gists[first + offset])]
+                had = {_gist(line.text) for line in anchor}
+                new = [f"{indent}- {line.text}" for line in group[1:] if _gist(line.text) not in had]
+            else:
+                new = [f"{indent}- {BRANCHES[kind][wording].format(condition)}{group[0].text}"]
+                new += [f"{indent}{'  ' * line.depth}- {line.text}" for line in group[1:]]
+            added[anchor[-1].end] += new
+            placed.update(number for line in group for number in range(line.number, line.end + 1))
+    return _inserted(keep, rows, added), placed
+
+
+def _listed_steps(card: Card, rows: list[str]) -> list[list[Line]]:
+    """Each step with what is nested in it; none unless the steps are a plain list, with no comment in it."""
+    groups: list[list[Line]] = []
+    for line in card.lines("steps"):
+        if not line.end or not ITEM.match(rows[line.number]) or "<!--" in "".join(rows[line.number : line.end + 1]):
+            return []
+        if line.depth and groups:
+            groups[-1].append(line)
+        else:
+            groups.append([line])
+    return groups
+
+
+def _add_blocks(keep: Card, other: Card, placed: set[int], condition: str) -> Card:
+    """Copy the other's own paragraphs, items, tables and code as they are, each under the heading that it had."""
+    rows, other_rows = _rows(keep), _rows(other)
+    known = {_gist(row) for row in rows[keep.body_line :]}
+    known |= {_gist(line.text) for lines in keep.sections.values() for line in lines}
+    homes = {_topic(part.heading): part for part in _parts(keep)}
+    added: Additions = defaultdict(list)
+    fences = outline(other.body, other.body_line).fences
+    for part in _parts(other):
+        blocks = [
+            block
+            for block in _blocks(other_rows, part, fences, placed)
+            if not ({_gist(row) for row in block} - {""} <= known or _gist(" ".join(block)) in known)
+            and not Line(_gist(" ".join(block))).is_filler
+        ]
+        home = homes.get(_topic(part.heading))
+        if part.heading and not home:
+            title = other_rows[part.heading.line : part.heading.end + 1]
+            if blocks or not section_named(part.heading.title):
+                added[len(rows)] += ["", *title, *_joined(blocks, title[-1])]
+        elif blocks and home:
+            at = max((number for number in range(home.first - 1, home.last + 1) if rows[number].strip()), default=0)
+            if condition and _topic(part.heading) == "steps":
+                blocks.insert(0, [f"{condition}:"])
+            added[at] += _joined(blocks, [rows[at], *added[at]][-1])
+    return _inserted(keep, rows, added)
+
+
+def _parts(card: Card) -> Iterator[_Part]:
+    """The title is not one of the headings: what stands before and after it has none."""
+    headings = outline(card.body, card.body_line).headings
+    first, current = card.body_line, None
+    if headings and headings[0].level == 1 and not section_named(headings[0].title):
+        title = headings.pop(0)
+        yield _Part(None, first, title.line - 1)
+        first = title.end + 1
+    for heading in headings:
+        yield _Part(current, first, heading.line - 1)
+        first, current = heading.end + 1, heading
+    yield _Part(current, first, card.text.count("\n") + 1)
+
+
+def _blocks(rows: list[str], part: _Part, fences: dict[int, int], placed: set[int]) -> Iterator[list[str]]:
+    """The pieces that make sense only whole: a code block, a paragraph, a table, or a list item."""
+    number = part.first
+    while number <= part.last:
+        first = number
+        if number in fences:
+            number = fences[number]
+        elif rows[number].strip():
+            while number < part.last and rows[number + 1].strip() and number + 1 not in fences:
+                if ITEM.match(rows[number + 1]):
+                    break
+                number += 1
+        if rows[first].strip() and first not in placed:
+            yield rows[first : number + 1]
+        number += 1
+
+
+def _joined(blocks: list[list[str]], above: str) -> list[str]:
+    """The blocks' rows, with a blank one between them unless they go on a list."""
+    rows: list[str] = []
+    for block in blocks:
+        follows = above.startswith("#") or (ITEM.match(above) and ITEM.match(block[0]))
+        rows += block if follows else ["", *block]
+        above = block[0]
+    return rows
+
+
+def _inserted(card: Card, rows: list[str], added: Additions) -> Card:
+    woven = [row for number in range(1, len(rows)) for row in (rows[number], *added.get(number, ()))]
+    text = "\n".join(woven)
+    if tail := added.get(len(rows)):
+        text = "\n".join([text.rstrip("\n"), *tail, ""])
+    return parse_card(text, card.path)
+
+
+def _topic(heading: Heading | None) -> Section | str:
+    return (section_named(heading.title) or heading.title.lower()) if heading else ""
+
+
+def _rows(card: Card) -> list[str]:
+    return ["", *card.text.split("\n")]
+
+
+def _marker(row: str) -> str:
+    return found[0] if (found := ITEM.match(row)) else ""
+
+
+def _gist(row: str) -> str:
+    """A row without what renumbering and rewrapping change."""
+    return " ".join(row[len(_marker(row)) :].split())
