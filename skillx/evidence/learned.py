@@ -30,16 +30,21 @@ class Lesson(Event, frozen=True, kw_only=True, tag="lesson"):
 
 
 class Generated(Event, frozen=True, kw_only=True, tag="generated"):
-    """The lines that SkillX has written into a card. One that is now missing was a person's to remove."""
+    """SkillX wrote a line, or a whole file, of a card. If that is now missing, a person took it out."""
 
     card: str
-    revision: str
-    lines: tuple[str, ...] = ()
-    """Each a `Line.key`."""
+    line: str
+    """A key for what the line is about, or for the file's text."""
+    section: str = ""
+    """Empty for a whole file."""
+    dictated: bool = False
+    """Whether it repeats a command that a tool's output spelled out, and so waits for a person."""
+    retracted: bool = False
+    """Whether SkillX itself took it out again."""
 
     @property
     def key(self) -> tuple[str, ...]:
-        return (self.card, self.revision)
+        return (self.card, self.line)
 
 
 LearnedEvent = Support | Lesson | Generated

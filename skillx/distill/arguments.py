@@ -1,0 +1,102 @@
+"""Where each argument of a call came from, and what its result showed."""
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import msgspec
+from msgspec import Struct
+
+from skillx.distill.vocabulary import words_of
+
+REQUEST, USER = "<request>", "<user>"
+MIN_TRACED_CHARS = 3  # A shorter value turns up anywhere by chance.
+MAX_ARGUMENTS = 16
+MAX_FACTS = 12
+
+FORMATS = {
+    r"\d{4}-\d\d-\d\d": "YYYY-MM-DD",
+    r"\d{4}/\d\d/\d\d": "YYYY/MM/DD",
+    r"\d{4}-\d\d": "YYYY-MM",
+    r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d.*": "ISO 8601",
+}
+PREFIXED_NUMBER = re.compile(r"(#?[A-Z]{1,4}[-_]?|#)(\d{3,})")
+IDENTIFIER = re.compile(r"[^\W\d][\w.-]{0,39}")
+# A value that could be one of a few choices, as opposed to somebody's data.
+CHOICE = re.compile(r"[a-z][a-z_-]{0,23}(?: [a-z]{1,12}){0,2}|[A-Z][A-Z_]{1,15}|[\u4e00-\u9fff]{1,6}")
+PERSONAL_FIELD = re.compile(
+    r"name|user|customer|client|owner|author|assignee|recipient|contact|patient|employee|login|^to$|^by$|mail|phone"
+    r"|address|street|city|state|country|zip|pass|secret|token|key|query|text|body|message|姓名|名字|人|客户|地址"
+)
+STATE_FIELD = r"(?i)(?:\w+[ _])?(?:status|state|mode|stage|phase)|\w*状态"
+# A field and one word. No more of a tool's output than this is ever kept, so that it cannot carry an instruction.
+FACT = re.compile(r"(?m)(?:^|\")([^\W\d][\w -]{1,30})\"?[:：] ?\"?([^\W\d_]{1,16})(?:[\",}]|$)")
+SWITCH = frozenset({"true", "false", "on", "off", "yes", "no", "enabled", "disabled"})
+
+
+class Argument(Struct, frozen=True, array_like=True):
+    name: str
+    source: str = ""
+    """`REQUEST`, `USER`, the tool whose result held it, or empty."""
+    format: str = ""
+    choice: str = ""
+    """The value itself, if it is a plain word that says nothing of a person."""
+
+
+def arguments_of(given: dict[str, Any], before: Sequence[tuple[str, str]]) -> tuple[Argument, ...]:
+    """Trace each argument to the first of the sources and texts `before` the call that holds its value."""
+    found = []
+    for name, value in list(given.items())[:MAX_ARGUMENTS]:
+        text = next((text for _, text in leaves(value)), "")
+        if not IDENTIFIER.fullmatch(name) or not text:
+            continue
+        wanted = text.lower().lstrip("#")
+        source = (
+            next((source for source, said in before if wanted in said), "") if len(text) >= MIN_TRACED_CHARS else ""
+        )
+        form = next((form for pattern, form in FORMATS.items() if re.fullmatch(pattern, text)), "")
+        if form and not source and before and before[0][0] == REQUEST:
+            source = REQUEST  # "Last week" is worked out, not copied.
+        if number := PREFIXED_NUMBER.fullmatch(text):
+            form = number[1] + "N" * len(number[2])
+        plain = isinstance(value, str | bool) and CHOICE.fullmatch(text) and not is_personal(name)
+        found.append(Argument(name, source, "list" if isinstance(value, list) else form, text if plain else ""))
+    return tuple(found)
+
+
+def leaves(value: Any, name: str = "") -> Iterator[tuple[str, str]]:
+    """Each plain value inside some JSON, as text, with the name of its field."""
+    pending = [(name, value)]
+    while pending:
+        name, value = pending.pop()
+        if isinstance(value, dict):
+            pending += reversed(value.items())
+        elif isinstance(value, list):
+            pending += [(name, item) for item in reversed(value)]
+        elif value is not None:
+            yield name, str(value).lower() if isinstance(value, bool) else str(value)
+
+
+def is_personal(field: str) -> bool:
+    return any(PERSONAL_FIELD.search(word) for word in words_of(field))
+
+
+def facts_in(output: str) -> tuple[str, ...]:
+    """The states and switches that a result shows, as `field: word`."""
+    facts = (
+        f"{field}: {word}"
+        for field, word in FACT.findall(output)
+        if word.lower() in SWITCH or (re.fullmatch(STATE_FIELD, field) and not (len(word) == 2 and word.isascii()))
+    )
+    return tuple(dict.fromkeys(facts))[:MAX_FACTS]
+
+
+def fields_of(output: str) -> tuple[str, ...]:
+    """The fields of a result that is a JSON object, or a list of them."""
+    try:
+        value = msgspec.json.decode(output)
+    except (msgspec.DecodeError, RecursionError):
+        return ()
+    record = value[0] if isinstance(value, list) and value else value
+    names = record if isinstance(record, dict) else ()
+    return tuple(name for name in names if re.fullmatch(r"[a-z]\w{0,29}", name) and not re.search(r"\d\d", name))

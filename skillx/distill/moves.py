@@ -1,0 +1,156 @@
+"""A run as the moves that could be steps of a skill, with nothing in them of whom it was for."""
+
+import re
+from collections.abc import Iterator
+
+from msgspec import Struct
+
+from skillx.traces.actions import Action, actions_in
+from skillx.distill.arguments import REQUEST, USER, Argument, arguments_of, facts_in, fields_of, leaves
+from skillx.distill.commands import name_of, request_of, template_of
+from skillx.distill.vocabulary import BROWSING_TOOL, PROBE_TOOL, YES, is_a
+from skillx.traces.model import Call, Run, Turn
+
+EDIT = "<edit>"
+MAX_MOVES = 300  # A run with more is going round in circles; its start and its end are kept.
+MAX_SOURCES = 40  # How many results back a value is looked for, which keeps a long run's cost linear.
+MAX_YES_CHARS = 400
+
+
+class Move(Struct, frozen=True, array_like=True, omit_defaults=True):
+    """One call of a tool, one command, or some editing of files."""
+
+    name: str
+    acts: bool
+    failed: bool = False
+    turn: int = 0
+    """How many times the user had spoken."""
+    agreed: bool = False
+    """Whether the user's last word was a yes."""
+    command: tuple[str, ...] = ()
+    dictated: bool = False
+    """Whether a tool's output spelled the command out, and the user did not."""
+    arguments: tuple[Argument, ...] = ()
+    facts: tuple[str, ...] = ()
+    """What its result showed."""
+    given: tuple[tuple[str, str], ...] = ()
+    """What had been read of the thing that it acts on: the tool, and the fact."""
+    fields: tuple[str, ...] = ()
+    retried: bool = False
+    """Whether the trace counted further tries that it did not record."""
+    values: int = 0
+    """Differs between calls with different arguments."""
+    subject: int = 0
+    """Differs between calls whose first arguments differ."""
+
+
+def user_turns(run: Run) -> list[str]:
+    """What the user said, the request first."""
+    turns = [event.text for event in run.events if isinstance(event, Turn) and event.role == "user"]
+    return turns if _opens_with_user(run) else [run.task, *turns]
+
+
+def moves_of(run: Run) -> tuple[Move, ...]:
+    """What the run did, less its reading and searching of files."""
+    moves: list[Move] = []
+    for move in _Walk(run).moves():
+        if move.name != EDIT or not moves or moves[-1].name != EDIT:
+            moves.append(move)
+    return tuple(moves if len(moves) <= MAX_MOVES else moves[: MAX_MOVES // 2] + moves[-MAX_MOVES // 2 :])
+
+
+def _opens_with_user(run: Run) -> bool:
+    first = next((event for event in run.events if isinstance(event, Call) or event.role == "user"), None)
+    return isinstance(first, Turn)
+
+
+class _Walk:
+    """Goes through a run once, remembering what was known at each call."""
+
+    def __init__(self, run: Run) -> None:
+        self.run = run
+        self.in_shell = any(call.command for call in run.calls)
+        self.turn = 0 if _opens_with_user(run) else 1
+        self.agreed = False
+        self.known = [(REQUEST, run.task.lower())] if run.task else []
+        self.outputs: list[str] = []
+        self.written: set[str] = set()
+        self.looked: dict[str, tuple[tuple[str, str], ...]] = {}
+        self.variants: dict[str, int] = {}
+
+    def moves(self) -> Iterator[Move]:
+        for event in self.run.events:
+            if isinstance(event, Call):
+                if event.status != "declined":
+                    yield from filter(None, map(self._move, actions_in(event)))
+                    self.outputs.append(event.output)
+            elif event.role == "user":
+                self.agreed = self.turn > 0 and YES.match(event.text[:MAX_YES_CHARS]) is not None
+                self.known.append((USER if self.turn else REQUEST, event.text.lower()))
+                self.turn += 1
+
+    def _move(self, action: Action) -> Move | None:
+        if action.effect == "edit" and (self.in_shell or is_a(BROWSING_TOOL, action.signature)):
+            paths = action.command.written if action.command else _files_created(action.call)
+            self.written.update(re.split(r"[/\\]", path)[-1] for path in paths)
+            return Move(EDIT, acts=False, turn=self.turn)
+        if action.command:
+            return self._command(action)
+        return None if is_a(BROWSING_TOOL, action.signature) else self._tool(action)
+
+    def _command(self, action: Action) -> Move | None:
+        command, name = action.command, action.signature
+        own_script = name.rpartition("/")[2] in self.written or re.match(r"/|\$|.*\bte?mp/", name)
+        if not command or command.nested or own_script or re.match(r"/te?mp/", command.argv[0]):
+            return None
+        request = request_of(command)
+        if action.effect == "read" and (" " not in name or name.startswith("git ")):
+            return None
+        typed = " ".join(command.argv)
+        dictated = len(command.argv) > 1 or "/" in typed
+        dictated = dictated and any(typed in output for output in self.outputs[-MAX_SOURCES:])
+        return Move(
+            name_of(command),
+            acts=request[0] != "GET" if request else action.effect == "act",
+            failed=action.status == "failed",
+            turn=self.turn,
+            agreed=self.agreed,
+            command=template_of(command),
+            dictated=dictated and not any(typed.lower() in said for who, said in self.known if who in (REQUEST, USER)),
+            values=self._variant(typed),
+        )
+
+    def _tool(self, action: Action) -> Move:
+        call, failed = action.call, action.status == "failed"
+        acts = action.effect != "read" and not is_a(PROBE_TOOL, call.tool)
+        values = [value for _, value in leaves(call.arguments)]
+        subject = next((value for value in values if value in self.looked), "")
+        move = Move(
+            call.tool,
+            acts=acts,
+            failed=failed,
+            turn=self.turn,
+            agreed=self.agreed,
+            arguments=arguments_of(call.arguments, self.known[:1] + self.known[1:][-MAX_SOURCES:]),
+            facts=() if failed or acts else facts_in(call.output),
+            given=self.looked.get(subject, ()) if acts else (),
+            fields=fields_of(call.output),
+            retried=call.retries > 0,
+            values=self._variant(repr(values)),
+            subject=self._variant(repr(values[:1])),
+        )
+        if not failed:
+            self.known.append((call.tool, call.output.lower()))
+        if move.facts and values:
+            self.looked[values[-1]] = tuple((call.tool, fact) for fact in move.facts)
+        return move
+
+    def _variant(self, text: str) -> int:
+        return self.variants.setdefault(text, len(self.variants))
+
+
+def _files_created(call: Call) -> list[str]:
+    whole = any(key in call.arguments for key in ("content", "file_text", "contents"))
+    return [
+        value for key, value in call.arguments.items() if whole and "path" in key.lower() and isinstance(value, str)
+    ]

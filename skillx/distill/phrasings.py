@@ -1,0 +1,116 @@
+"""How the user asked for a job, with the particular values taken out."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from skillx.cards.sections import CJK
+from skillx.distill.arguments import CHOICE, is_personal, leaves
+from skillx.distill.vocabulary import YES
+from skillx.search.analysis import terms
+from skillx.traces.model import Run
+
+MAX_TURN_CHARS = 600  # People say what they want at the start; the rest is pasted material.
+MAX_PHRASING_CHARS = 110
+MIN_PHRASING_TERMS = 2
+MAX_VALUES = 200
+
+SENTENCE_END = re.compile(r"(?<=[.!?…])\s+|(?<=[。！？；])|\s*\n\s*")
+OPENER = re.compile(
+    r"(?i)^(?:[\W\d_]*(?:(?:hi|hello|hey|there|thanks|thank you|great|ok(?:ay)?|oh|um|so|well|also|and|but|now|actually"
+    r"|first|next|yes|yeah|sure|perfect|alright)\b(?![-'’])|你好|您好|另外|还有|对了))*[^\w<#/]*(?:\d[.)] )?"
+)
+INTRODUCTION = re.compile(
+    r"(?i:\bmy (?:\w+ )?(?:name|e-?mail|zip|phone|number|id|password)(?: \w+)?(?: is|['’]s|:)|\bname:|\bcall me\b)"
+    r"|\b(?:I['’]m|I am|[Tt]his is|[Ii]t['’]s) <|^(?:<\w+>|[A-Z]\w+) here\b|我(?:叫|姓|的名字)"
+)
+ASKING = re.compile(r"(?i)\b(?:want|need|like to|please|can you|could you|can I|help me|let['’]s)\b|想|要|请|帮|麻烦")
+SURNAME = "[王李张刘陈杨黄赵吴周徐孙马朱胡郭何高林罗郑梁谢宋唐许韩冯邓曹彭曾肖田董袁潘蒋蔡余杜叶程苏魏吕丁沈姚卢姜崔钟谭陆汪范]"
+PARTICULARS = (
+    (r"<(?![a-z_ -]+>)[^<>]*>", ""),
+    (r"https?://\S+", "<url>"),
+    (r"(?a)(?<![\w<>])@?[\w.~-]*(?:/[\w.<>-]+){2,}/?|@?\b[\w/-]+\.[a-z]{1,4}\b(?::\d+)?", "<path>"),
+    (r"(?a)@\w[\w-]*", "<name>"),
+    (r"(?a)[#$]?\b(?=[a-zA-Z_-]{0,30}\d)\w(?:[\w:/-]|[.,](?=\d))*", "<number>"),
+    (
+        r"(?<=[a-z,:>] )(?!I\b)[A-Z][a-z]+(?: [A-Z][a-z]+)*\b|^[A-Z][a-z]+(?:(?: [A-Z][a-z]+)+\b|(?=['’]s (?!a\b)))",
+        "<name>",
+    ),
+    (rf"我是{SURNAME}\w{{1,2}}[，,]|^我是[^，,]{{1,8}}[，,]", ""),
+    (
+        rf"{SURNAME}\w?(?:先生|女士|小姐|经理|老师|总)|(?:(?<=[给帮为替把])|(?<=客户|用户|员工)){SURNAME}\w{{1,2}}?(?=[的发退订办开查改，,])",
+        "<name>",
+    ),
+    (r"(<\w+>)(?:[ ,]*<\w+>)+", r"\1"),
+)
+QUOTED_FIELD = re.compile(r'"(\w*(?:name|city|user|customer|owner|姓名))": ?"([^"\\]{2,40})"')
+CONTRACTION = re.compile(r"(?:It|That|What|Let|There|Here|Who|Where|How)['’]s")
+
+
+class Scrubber:
+    """Replaces what is particular to one run: the values in its calls, and whatever looks like a name or a number."""
+
+    def __init__(self, run: Run) -> None:
+        calls = [call for call in run.calls if not call.command]
+        values = {value for call in calls for name, value in leaves(call.arguments) if _is_particular(name, value)}
+        named = {pair for call in calls for pair in QUOTED_FIELD.findall(call.output)}
+        self._any_case = {value.lower() for value in values} | {v.lower() for key, v in named if key != "name"}
+        self._as_spelled = {word for _, value in named for word in (value, *value.split()) if not word.islower()}
+
+    def scrub(self, text: str) -> str:
+        lowered = text.lower()
+        values = [re.escape(value) for value in self._as_spelled if len(value) > 1 and value in text]
+        values += [f"(?i:{re.escape(value)})" for value in self._any_case if value in lowered]
+        for value in sorted(values, key=lambda value: (-len(value), value))[:MAX_VALUES]:
+            placeholder = "<number>" if re.search(r"\d", value) else "<name>"
+            text = re.sub(rf"#?(?<![A-Za-z0-9<]){value}(?![A-Za-z0-9>])", placeholder, text)
+        for pattern, placeholder in PARTICULARS:
+            text = re.sub(pattern, lambda found, p=placeholder: _replaced(found, p), text)  # type: ignore[misc]
+        return " ".join(text.replace('"', "'").split())
+
+    def sentences(self, turn: str) -> Iterator[str]:
+        """The sentences of a turn that say something, less greetings and introductions."""
+        for sentence in SENTENCE_END.split(turn[:MAX_TURN_CHARS]):
+            text = self.scrub(OPENER.sub("", sentence, count=1))
+            if not INTRODUCTION.search(text) and len(terms(without_placeholders(text))) >= MIN_PHRASING_TERMS:
+                yield text
+
+
+def phrasing_of(turns: Sequence[Sequence[str]], about: frozenset[str], *, opening: bool) -> str:
+    """Of the sentences of the turns before a job, the one that asks for it; empty if none plainly does.
+
+    With `opening`, the job is the first that the request led to, so the request asked for it in whatever words.
+    """
+    best, best_score = "", 0.0
+    for number, sentences in enumerate(turns):
+        for sentence in filter(None, map(_shortened, sentences)):
+            shared = len(about.intersection(terms(sentence)))
+            if (shared or (opening and not number)) and not YES.match(sentence):
+                score = 1 + min(shared, 2) + bool(ASKING.search(sentence)) / 2 + (not number)
+                best, best_score = (sentence, score) if score > best_score else (best, best_score)
+    return best
+
+
+def without_placeholders(text: str) -> str:
+    return re.sub(r"<[a-z_ -]+>", " ", text)
+
+
+def _shortened(sentence: str) -> str:
+    """The sentence, or as many of its clauses as fit."""
+    limit = MAX_PHRASING_CHARS // (2 if CJK.search(sentence) else 1)
+    if len(sentence) > limit:
+        ends = [found.start() for found in re.finditer(r"[,;:，：—(]| (?:and|but|because|so) ", sentence[:limit])]
+        sentence = sentence[: ends[-1]] if ends and ends[-1] > limit // 3 else ""
+    return sentence.rstrip(" .。,，:：;；")
+
+
+def _replaced(found: re.Match[str], placeholder: str) -> str:
+    return found[0] if CONTRACTION.match(found.string, found.start()) else found.expand(placeholder)
+
+
+def _is_particular(name: str, value: str) -> bool:
+    if not 2 <= len(value) <= MAX_PHRASING_CHARS // 2 or value.startswith("<"):
+        return False
+    if value.isascii() and len(value) == 2:
+        return False  # Too many small words would go with it.
+    free_text = re.search(r"query|text|body|message|summary|reason", name)
+    return not free_text and (is_personal(name) or not CHOICE.fullmatch(value))

@@ -1,0 +1,116 @@
+"""The path that a job's successful runs agree on, and the branches that some of them take."""
+
+from collections import Counter
+from collections.abc import Sequence
+from itertools import combinations
+from statistics import mean
+from typing import NamedTuple
+
+from skillx.distill.jobs import Job, is_check
+from skillx.distill.moves import EDIT, Move
+from skillx.distill.notes import is_anchor
+from skillx.distill.study import Case, conversations
+from skillx.distill.vocabulary import words_of
+
+AGREED = 0.5  # More than this share of the runs make a step.
+# A change that fewer runs make is a detour. A look is cheaper to leave out, and shell work is noisier.
+BRANCH_SHARE = 0.15
+MINOR_BRANCH_SHARE = 0.3
+MAX_STEPS = 12
+MAX_BRANCHES = 12
+MAX_TOGETHER = 0.4  # Two tools with like names that meet in fewer of their runs are ways to do one thing.
+
+
+class Stage(NamedTuple):
+    """A step or a branch."""
+
+    name: str
+    cases: list[Case]
+    """The runs that took it."""
+    branch: bool = False
+    instead: bool = False
+    """Whether it is another way to do the step above it."""
+
+    @property
+    def moves(self) -> list[Move]:
+        """Its first use in each run."""
+        return [case.uses(self.name)[0] for case in self.cases]
+
+
+def agree(job: Job, cases: Sequence[Case]) -> list[Stage]:
+    """Each step in order, followed by its branches."""
+    places = {case.run: _places(job, case) for case in cases}
+    takers: dict[str, list[Case]] = {}
+    for case in cases:
+        for name in places[case.run]:
+            takers.setdefault(name, []).append(case)
+    stages = sorted((Stage(*entry) for entry in takers.items()), key=lambda stage: (-len(stage.cases), stage.name))
+    steps, branches = _sort_out(job, stages, len(cases))
+    wins = Counter(_earlier(a.name, b.name, places) for a, b in combinations(steps, 2))
+    steps.sort(key=lambda step: (job.sort == "repair" and step.name == job.anchor, -wins[step.name]))
+    under: dict[str, list[Stage]] = {step.name: [] for step in steps}
+    hosts = [step.name for step in steps if job.sort != "repair" or step.name != job.anchor] or list(under)
+    for branch, parent in sorted(branches, key=lambda pair: mean(places[c.run][pair[0].name] for c in pair[0].cases)):
+        under[parent or _step_before(branch, hosts, places)].append(branch)
+    return [stage for step in steps for stage in (step, *sorted(under[step.name], key=lambda b: not b.instead))]
+
+
+def _places(job: Job, case: Case) -> dict[str, int]:
+    """Where each move stands in a run. In a shell, what counts of a command is its last use, after all the fixing."""
+    moves = [
+        (place, move)
+        for place, move in enumerate(case.notes.moves)
+        if job.sort != "checks" or is_check(move)
+        if move.name != EDIT or job.in_shell
+    ]
+    worked = {move.name for _, move in moves if not move.failed}
+    places: dict[str, int] = {}
+    for place, move in moves:
+        # A call that only ever failed was a detour, unless the run went on as if it had worked in the end.
+        needed = move.name == job.anchor or (not move.command and place == len(case.notes.moves) - 1) or move.retried
+        if (move.name in worked or needed) and (move.name not in places or (move.command and move.acts)):
+            places[move.name] = place
+    return places
+
+
+def _sort_out(job: Job, stages: list[Stage], total: int) -> tuple[list[Stage], list[tuple[Stage, str]]]:
+    """The steps; and the branches, each with the step that it stands in for, if any."""
+    steps: list[Stage] = []
+    branches: list[tuple[Stage, str]] = []
+    pending = [stage for stage in stages if stage.name == job.anchor] + [s for s in stages if s.name != job.anchor]
+    while pending:
+        stage = pending.pop(0)
+        others = [other for other in pending if _is_variant(stage, other, total)] if stage.name != job.anchor else []
+        share = len({case.run for each in (stage, *others) for case in each.cases}) / total
+        if (share > AGREED or (not steps and is_anchor(job, stage.moves[0]))) and len(steps) < MAX_STEPS:
+            steps.append(stage)
+            branches += [(other._replace(branch=True, instead=True), stage.name) for other in others]
+            pending = [other for other in pending if other not in others]
+        elif _is_branch(job, stage, total) and len(branches) < MAX_BRANCHES:
+            branches.append((stage._replace(branch=True), ""))
+    return steps, branches if steps else []
+
+
+def _is_branch(job: Job, stage: Stage, total: int) -> bool:
+    least = BRANCH_SHARE if stage.moves[0].acts and not job.in_shell else MINOR_BRANCH_SHARE
+    return len(stage.cases) >= least * total and conversations(stage.cases) > 1
+
+
+def _is_variant(stage: Stage, other: Stage, total: int) -> bool:
+    if len(other.cases) < BRANCH_SHARE * total or conversations(other.cases) < 2:
+        return False
+    mine, theirs = words_of(stage.name), words_of(other.name)
+    stem = 3 if stage.moves[0].command else max(2, (max(len(mine), len(theirs)) + 1) // 2)
+    together = {case.run for case in stage.cases} & {case.run for case in other.cases}
+    return mine[:stem] == theirs[:stem] and len(together) < MAX_TOGETHER * len(other.cases)
+
+
+def _earlier(a: str, b: str, places: dict[str, dict[str, int]]) -> str:
+    lead = sum(1 if at[a] < at[b] else -1 for at in places.values() if a in at and b in at)
+    return a if lead > 0 else b if lead else min(a, b)
+
+
+def _step_before(branch: Stage, steps: list[str], places: dict[str, dict[str, int]]) -> str:
+    """The last step that comes before the branch in most of the runs that have both."""
+    runs = {case.run: places[case.run] for case in branch.cases}
+    return next((step for step in reversed(steps) if _earlier(step, branch.name, runs) == step), steps[0])

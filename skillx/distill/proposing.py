@@ -1,0 +1,126 @@
+"""From all that the runs show to proposals: the skills first, then the experiences, which point to them."""
+
+import re
+from collections.abc import Callable, Collection, Iterator, Sequence
+from functools import cached_property
+from typing import Protocol
+
+from msgspec.structs import replace
+
+from skillx.cards.rendering import Draft
+from skillx.distill.corrections import habits_of
+from skillx.distill.jobs import Job
+from skillx.distill.moves import EDIT
+from skillx.distill.pitfalls.lessons import Lesson, lessons_of
+from skillx.distill.proposal import Proposal
+from skillx.distill.skills import Drafting
+from skillx.distill.study import Study, conversations
+
+# A job seen once gets a candidate, so that the first trace shows something; but not among so many others seen once.
+MAX_ONE_OFFS = 12
+# Chats end on all sorts of questions, and shell work on all sorts of commands. These are jobs once they recur.
+RECURRING = 3
+MAX_SKILL_REFS = 3
+
+
+class Catalogue(Protocol):
+    """What proposing must know of the cards that are there."""
+
+    def name_of(self, card: str) -> str | None:
+        """The name of the live card or candidate with this id."""
+
+    def reserve(self, head: Draft, anchor: str, steps: Collection[str]) -> str | None:
+        """The name of the card that a job has, extends or is about to get; `None` if it will have none."""
+
+    def knows(self, card: str) -> bool:
+        """Whether this id is or ever was a card's."""
+
+    def holds(self, pitfall: str) -> bool:
+        """Whether a pitfall is or ever was a line of a skill."""
+
+
+class Proposing:
+    """What the `fresh` runs have changed; with `None`, everything. `guide` is what the project tells agents already."""
+
+    def __init__(self, study: Study, catalogue: Catalogue, guide: str, fresh: Collection[str] | None = None) -> None:
+        self.study, self.catalogue, self.fresh = study, catalogue, fresh
+        self.guide = " ".join(guide.split())
+        self.incidents = [gist.incidents for gist in study.gists.values() if gist.incidents]
+        self.lessons = lessons_of(self.incidents)
+        self.names = {job: name for job in study.jobs if (name := catalogue.name_of(job.id))}
+
+    def skills(self, proven: Callable[[str], bool]) -> Iterator[Proposal]:
+        """Each skill, followed by the experiences that its runs' contrast yields."""
+        draftings = []
+        for job in self.jobs:
+            if self.catalogue.knows(job.id) or self._is_wanted(job) or proven(job.id):
+                drafting = Drafting(job, self.study, self.lessons, self.names)
+                steps = [stage.name for stage in drafting.stages if not stage.branch and stage.name != EDIT]
+                if job in self.names or self._is_news(drafting, steps):
+                    draftings.append(drafting)
+                    if name := self.catalogue.reserve(Draft(id=job.id, name=job.name), job.anchor, steps):
+                        self.names[job] = name
+        for drafting in draftings:
+            yield (skill := drafting.skill())
+            yield from drafting.experiences(skill) if drafting.job in self.names else ()
+
+    def experiences(self) -> Iterator[Proposal]:
+        """The pitfalls that no skill has taken, and the user's corrections that recur."""
+        for lesson in self.fresh_lessons:
+            known = next(filter(self.catalogue.knows, lesson.ids), None)
+            lone = lesson.stands_alone and not self.catalogue.holds(lesson.pitfall.key)
+            if known or (lone and not self._is_told(lesson.pitfall.fix)):
+                head = replace(lesson.draft(self._skills_of(lesson)), id=known or lesson.id)
+                yield Proposal(head=head, support=lesson.support, dictated=lesson.dictated)
+        for habit in habits_of(self.incidents):
+            if self._is_fresh(habit.runs) and not self._is_told(habit.draft.description):
+                yield Proposal(head=habit.draft, support=habit.runs)
+
+    @cached_property
+    def jobs(self) -> list[Job]:
+        # A run that broke off early may be the failure case of any job.
+        gists = (self.study.gists[run] for run in self.fresh or () if run in self.study.gists)
+        everything = any(self.study.is_stray(gist) and gist.incidents.errors for gist in gists)
+        return [job for job, runs in self.study.jobs.items() if everything or self._is_fresh(runs)]
+
+    @cached_property
+    def fresh_lessons(self) -> list[Lesson]:
+        return [lesson for lesson in self.lessons if self._is_fresh(lesson.support)]
+
+    @cached_property
+    def _one_offs(self) -> int:
+        return sum(
+            len({self.study.records[run].conversation for run in runs}) == 1 for runs in self.study.jobs.values()
+        )
+
+    def _is_fresh(self, runs: Collection[str]) -> bool:
+        return self.fresh is None or any(run in self.fresh for run in runs)
+
+    def _is_wanted(self, job: Job) -> bool:
+        cases = self.study.cases(job, RECURRING * RECURRING)
+        if (seen := conversations(cases)) >= RECURRING:
+            return True
+        if job.in_shell:
+            plain = self.study.proof(self.study.jobs[job]) > 0
+        else:
+            plain = job.sort != "lookup" or any(case.notes.moves[-1].turn <= 1 for case in cases)
+        return plain and (seen > 1 or self._one_offs <= MAX_ONE_OFFS)
+
+    def _is_news(self, drafting: Drafting, steps: Sequence[str]) -> bool:
+        """Whether a procedure is more than one obvious call, and more than the project's guide says already."""
+        if drafting.job.in_shell and all(self._mentions(step) for step in steps):
+            return False
+        return len(drafting.stages) > 1
+
+    def _is_told(self, advice: str) -> bool:
+        commands = re.findall(r"`([^`]+)`", advice)
+        return bool(commands) and self._mentions(commands[0])
+
+    def _mentions(self, command: str) -> bool:
+        return re.search(rf"(?<![\w-]){re.escape(command)}(?![\w:-])", self.guide) is not None
+
+    def _skills_of(self, lesson: Lesson) -> list[str]:
+        """The skills in whose runs a pitfall was mostly met."""
+        runs = lesson.runs.keys()
+        met = (job for job in self.names if 2 * len(runs & self.study.jobs[job]) > len(runs))
+        return sorted({self.names[job] for job in met if job.sort != "checks"})[:MAX_SKILL_REFS]

@@ -1,0 +1,175 @@
+"""A procedure in words: its steps with their arguments and conditions, and what it needs and gives."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+
+from skillx.cards.model import Line
+from skillx.cards.quoting import code
+from skillx.distill.arguments import REQUEST, USER, Argument
+from skillx.distill.commands import agreed_command
+from skillx.distill.jobs import Job
+from skillx.distill.moves import EDIT
+from skillx.distill.procedure import AGREED, Stage
+from skillx.distill.proposal import Claim
+from skillx.distill.study import Case, conversations, ids
+from skillx.distill.vocabulary import words_of
+from skillx.distill.wording import Voice
+
+REGULARLY = 0.6  # Of the runs, for a yes to be a step; a yes in other words goes unnoticed, so it is not higher.
+REPEATED = 0.4
+ALWAYS = 0.95  # Leaves room for a run in which the wrong record was read last.
+MIN_RULE_CONVERSATIONS = 5  # In fewer, that something always held may well be chance.
+# A condition must hold in most runs that take the branch, and most runs in which it holds must take it.
+MIN_RECALL, MIN_PRECISION = 0.5, 0.7
+MAX_CHOICES = 4
+MAX_FIELDS = 8
+
+
+def step_claims(
+    job: Job, stages: Sequence[Stage], cases: Sequence[Case], titles: Mapping[str, str], say: Voice
+) -> Iterator[Claim]:
+    """`titles` says in words what each tool that is a job of its own does."""
+    asked = False
+    for stage in stages:
+        moves = stage.moves
+        agreed = [case for case, move in zip(stage.cases, moves, strict=True) if move.agreed and move.acts]
+        if not (asked or stage.branch or job.sort == "checks") and len(agreed) >= REGULARLY * len(moves):
+            asked = True
+            yield Claim("steps", Line(say.sentence("confirm")), ids(agreed))
+        text = _imperative(job, stage, {each.name for each in stages}, say)
+        if stage.branch:
+            text = say("branch", condition=_condition(job, stage, cases, titles, say), step=text)
+        yield Claim("steps", Line(say.finish(text), depth=stage.branch), ids(stage.cases))
+
+
+def tool_of(stage: Stage) -> str:
+    """A stage's tool, or the command line that its runs agree on."""
+    uses = [case.uses(stage.name)[-1].command for case in stage.cases]
+    return agreed_command(stage.name, uses) if all(uses) else stage.name
+
+
+def state_of(anchor: str, cases: Sequence[Case]) -> dict[tuple[str, str], list[Case]]:
+    """What always held of the thing that a tool acted on, as an earlier tool showed it."""
+    seen: dict[tuple[str, str], list[Case]] = {}
+    looked = [(case, given) for case in cases for move in case.uses(anchor)[:1] if (given := move.given)]
+    for case, given in looked:
+        for shown in given:
+            seen.setdefault(shown, []).append(case)
+    enough = conversations(case for case, _ in looked) >= MIN_RULE_CONVERSATIONS and 2 * len(looked) > len(cases)
+    return {shown: seen[shown] for shown in sorted(seen) if enough and len(seen[shown]) >= ALWAYS * len(looked)}
+
+
+def frame_claims(job: Job, stages: Sequence[Stage], others: Sequence[Case], say: Voice) -> Iterator[Claim]:
+    """Prerequisites, constraints and output. `others` show which states vary at all."""
+    steps = [stage for stage in stages if not stage.branch]
+    if names := [code(argument.name) for argument in _arguments(steps[0])[0] if argument.source == USER]:
+        if not any(stage.instead for stage in stages[1:2]):
+            yield Claim(
+                "prerequisites", Line(say.sentence("needs value", names=say.listed(names))), ids(steps[0].cases)
+            )
+    anchor = next((stage for stage in steps if stage.name == job.anchor), None)
+    if anchor is None:
+        return
+    shown = {fact for case in others for move in case.notes.moves for fact in move.facts}
+    for (tool, fact), cases in list(state_of(job.anchor, anchor.cases).items())[:2]:
+        if any(other != fact and other.startswith(fact.partition(" ")[0]) for other in shown):
+            yield Claim("prerequisites", Line(say.sentence("needs fact", tool=code(tool), fact=code(fact))), ids(cases))
+    lists = [code(argument.name) for argument in _arguments(anchor)[0] if argument.format == "list"]
+    once = [case for case in anchor.cases if len(uses := case.uses(job.anchor)) == len({move.subject for move in uses})]
+    if lists and conversations(once) >= MIN_RULE_CONVERSATIONS and len(once) >= ALWAYS * len(anchor.cases):
+        yield Claim(
+            "constraints", Line(say.sentence("once", tool=code(job.anchor), names=say.listed(lists))), ids(once)
+        )
+    counts = Counter(field for move in anchor.moves for field in move.fields)
+    fields = [code(field) for field, count in counts.items() if count >= ALWAYS * len(anchor.cases)]
+    if fields and conversations(anchor.cases) > 1:
+        line = say.sentence("output", tool=code(job.anchor), fields=say.listed(fields[:MAX_FIELDS]))
+        yield Claim("output", Line(line), ids(anchor.cases))
+
+
+def _imperative(job: Job, stage: Stage, steps: set[str], say: Voice) -> str:
+    if stage.name == EDIT:
+        return say("edit")
+    arguments, choices = _arguments(stage)
+    by_source: dict[str, list[str]] = {}
+    for argument in arguments:
+        values = choices.get(argument.name, [])
+        known = argument.source in (REQUEST, USER, *steps) and len(values) != 1
+        by_source.setdefault(argument.source if known else "", []).append(_argument(argument, values, say))
+    clauses = [_from(source, say.listed(names), say) for source, names in by_source.items()]
+    details = say("with", arguments=say.clauses(clauses)) if clauses else ""
+    repeats = sum(len({move.values for move in case.uses(stage.name)}) > 1 for case in stage.cases)
+    if job.sort == "repair" and stage.name == job.anchor:
+        details += say("until")
+    elif repeats >= REPEATED * len(stage.cases) and (arguments or "<id>" in tool_of(stage)):
+        details += say("each of", name=code(arguments[0].name)) if len(arguments) == 1 else say("each")
+    details += say("instead") if stage.instead else ""
+    return say("run" if stage.moves[0].command else "call", tool=code(tool_of(stage)), details=details)
+
+
+def _arguments(stage: Stage) -> tuple[list[Argument], dict[str, list[str]]]:
+    """The arguments that most runs pass, each with its usual source and format; and the few values that some take."""
+    uses: dict[str, list[Argument]] = {}
+    for move in stage.moves:
+        for argument in move.arguments:
+            uses.setdefault(argument.name, []).append(argument)
+    arguments, choices = [], {}
+    for name, each in uses.items():
+        if len(each) <= AGREED * len(stage.cases):
+            continue
+        sources = Counter(argument.source for argument in each)
+        source = min(sources, key=lambda source: (-sources[source], source))
+        form = each[0].format if len({argument.format for argument in each}) == 1 else ""
+        arguments.append(Argument(name, source, form))
+        values = Counter(argument.choice for argument in each)
+        # A value that was copied from somewhere is a setting only once it has come up again and again.
+        least = MIN_RULE_CONVERSATIONS if source else 1 if len(values) == 1 else 2
+        if "" not in values and len(values) <= MAX_CHOICES and min(values.values()) >= least:
+            choices[name] = sorted(values)
+    return arguments, choices
+
+
+def _argument(argument: Argument, choices: list[str], say: Voice) -> str:
+    if len(choices) == 1 and argument.format != "list":
+        return code(f"{argument.name}: {choices[0]}")
+    name = code(argument.name)
+    if argument.format:
+        return say("list", name=name) if argument.format == "list" else say("as", name=name, format=argument.format)
+    return say("choices", name=name, choices=say.listed(map(code, choices), "or")) if choices else name
+
+
+def _from(source: str, names: str, say: Voice) -> str:
+    if source in (REQUEST, USER):
+        return say("from request" if source == REQUEST else "from user", names=names)
+    return say("from tool", names=names, tool=code(source)) if source else names
+
+
+def _condition(job: Job, stage: Stage, cases: Sequence[Case], titles: Mapping[str, str], say: Voice) -> str:
+    """What sets the runs that took a branch apart from the rest."""
+    told = [code(argument.name) for argument in _arguments(stage)[0] if argument.source in (REQUEST, USER)]
+    if stage.instead:
+        return say("if given", names=say.listed(told)) if told else say("or")
+    taken = Counter(sign for case in stage.cases for sign in _signs(case, stage.name))
+    everywhere = Counter(sign for case in cases for sign in _signs(case, stage.name))
+    words = set(words_of(stage.name))
+    telling = [
+        (len(words.intersection(words_of(fact))), count / everywhere[tool, fact] * count, tool, fact)
+        for (tool, fact), count in taken.items()
+        if count >= max(2, MIN_RECALL * len(stage.cases)) and count >= MIN_PRECISION * everywhere[tool, fact]
+    ]
+    if telling:
+        *_, tool, fact = max(telling)
+        return say("if shows", tool=code(tool), fact=code(fact)) if fact else say("if fails", tool=code(tool))
+    if job.sort == "repair":
+        return say("if remains")
+    return say("if asked", job=titles[stage.name]) if stage.name in titles else say("if needed")
+
+
+def _signs(case: Case, name: str) -> set[tuple[str, str]]:
+    """What a run had been shown before a move, or by its end: tools with their facts, or with "" if they failed."""
+    signs: set[tuple[str, str]] = set()
+    for move in case.notes.moves:
+        if move.name == name:
+            break
+        signs.update((move.name, fact) for fact in (("",) if move.failed else move.facts))
+    return signs

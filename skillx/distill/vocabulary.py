@@ -1,0 +1,50 @@
+"""What the distiller knows of English and Chinese, and of the names that people give to tools and commands."""
+
+import re
+from functools import lru_cache
+
+# Tools that tidy up or present what another one did. The job is that other one's.
+INCIDENTAL_TOOL = re.compile(
+    r"(?:format|render|print|display|output|respond|final|finish|done|log|close|clean ?up|log ?out|log ?in|sign (?:in|out)"
+    r"|auth\w*|refresh|wait|sleep|save|write|edit|validate|verify)\b.*|.*\b(?:token|login)|格式化.*|登录.*|保存.*"
+)
+# Tools that pass a thing on. They are the job only of a run that changed nothing else.
+HANDOVER_TOOL = re.compile(
+    r"(?:notify|escalate|(?:send|post) (?:\w+ )?(?:e?mail|message|sms|notification)|(?:hand|transfer)\w* (?:off|over|to))"
+    r"\b.*|通知.*|转人工.*"
+)
+# Tools that ask whether something works.
+PROBE_TOOL = re.compile(r"(?:check|can|is|verify|ping|probe|diagnose|test)\b.*|.*\b(?:test|check)|(?:检查|检测|测试).*")
+# What every general agent has for looking round, and for keeping its own notes. Using these is no procedure.
+BROWSING_TOOL = re.compile(
+    r"(?:read|view|open|list|find|search|glob|grep|ls)(?: (?:many )?(?:files?|dir\w*|code\w*|file content|search))?"
+    r"|(?:file|code\w*|tool) (?:read|search)|(?:google )?web ?(?:search|fetch)|str replace.*|lsp|think\w*"
+    r"|todo.*|task(?: \w+)?|agent|skill|.*\bplan(?: mode)?|ask user.*|write (?:todos|stdin)|\w+ output shell"
+    r"|(?:bash|shell) output|kill \w*sh\w*"
+)
+CHECK_WORD = re.compile(r"(?i)test|spec\b|lint|fmt|format|check|vet\b|clippy|build|compile|mypy|ruff|tsc|tox|nox|jest")
+# Commands that any work may need on the way. They can be steps of a job, and never are one.
+EVERYDAY_COMMAND = re.compile(
+    r"git(?! (?:rebase|merge|cherry-pick|tag|revert|bisect|submodule|worktree add)\b).*|.* (?:install|sync|clean|run|init)"
+    r"|python|node|ruby|perl|(?:ba|z)?sh|open|kill\w*|pkill|export|tar|unzip|uuidgen|.* (?:checks|checkout|watch)"
+)
+YES = re.compile(
+    r"(?i)\W*(?:yes|yeah|yep|sure|ok(?:ay)?|correct|confirm(?:ed)?|approved?|go ahead|do it|proceed|sounds good|lgtm)\b"
+    r"|.*\b(?:go ahead|please proceed|I confirm|yes,? please)\b|\W*(?:是的?|对的?|好的?|可以|确认|确定|同意|没问题|行|嗯)(?:\W|$|吧|了)"
+)
+TROUBLE = re.compile(
+    r"(?i)\b(?:issues?|problems?|trouble|unable|can(?:no|['’])t|(?:not|n['’]t) work\w*|fail\w*|broken|down|slow|stuck)\b"
+    r"|无法|不能|不了|不上|故障|失败|报错|异常|很慢|太慢"
+)
+
+
+@lru_cache(maxsize=4096)
+def words_of(name: str) -> tuple[str, ...]:
+    """The words of a tool's or a field's name, less the server that an agent puts before it."""
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name.rpartition("__")[2] or name)
+    return tuple(re.findall(r"[^\W_]+", spaced.lower()))
+
+
+@lru_cache(maxsize=4096)
+def is_a(kind: re.Pattern[str], tool: str) -> bool:
+    return kind.fullmatch(" ".join(words_of(tool))) is not None

@@ -1,0 +1,174 @@
+"""Brings a card into line with a proposal. It rewrites only its own untouched drafts; to all else it only adds."""
+
+import re
+from collections import Counter
+from collections.abc import Collection, Sequence
+
+from msgspec.structs import replace
+
+from skillx.cards.editing import add_lines, set_field
+from skillx.cards.layout import CANDIDATE, beside, place_of
+from skillx.cards.model import Card, Line, Section, parse_pitfall
+from skillx.cards.quoting import block
+from skillx.cards.reading import parse_card
+from skillx.cards.rendering import render_card
+from skillx.cards.status import make_live
+from skillx.distill.proposal import Claim, Proposal, by_section, topic_of
+from skillx.distill.study import PROOF
+from skillx.evidence.learned import Lesson
+from skillx.evidence.used import Decision
+from skillx.lifecycle.shelf import Shelf, topics_in
+
+# A card that only grows must still stay short. Lines that a person took out count too: their place is not refilled.
+ROOM: dict[Section, int] = {
+    "when_to_use": 4,
+    "prerequisites": 2,
+    "constraints": 1,
+    "output": 1,
+    "not_for": 2,
+    "pitfalls": 10,
+    "failure_case": 1,
+}
+DICTATED = "It repeats a command that a tool's output spelled out."
+
+
+def grow(shelf: Shelf, proposal: Proposal, local: Collection[str]) -> str:
+    """Create or extend the proposal's card, and say what was done. `local` are the runs that this clone has."""
+    card = shelf.target(proposal.head.id)
+    live, candidate = shelf.version(card, "live"), shelf.version(card, "candidate")
+    # Another clone's runs, or another job's, may be behind lines that this proposal lacks.
+    complete = card == proposal.head.id and all(run in local for run in shelf.support[card])
+    if live:
+        extended = _extend(shelf, live, proposal)
+        proposed = not shelf.quietly and _propose_version(shelf, shelf.cards[live.path], candidate, proposal, complete)
+        return "next version" if proposed else "extended" if extended else ""
+    if not candidate and shelf.knows(card):
+        return ""  # A person archived or removed it.
+    if not candidate:
+        draft, own = render_card(replace(proposal.draft, name=shelf.free_name(proposal.head))), True
+    elif (own := shelf.is_untouched(candidate)) and complete:
+        draft = _redrafted(candidate, proposal, candidate.version, candidate.path)
+    else:
+        claims = _unwritten(shelf, candidate, proposal.claims)
+        draft = _with_lines(shelf, _with_steps(candidate, proposal, claims), claims)
+    if shelf.quietly and (proposal.dictated or not shelf.is_proven(card) or draft.lacks or _objections(shelf, draft)):
+        return ""
+    shelf.put(draft, candidate, own=own, dictated=proposal.dictated)
+    return "created" if not candidate else "updated" if draft.text != candidate.text else ""
+
+
+def promote_if_earned(shelf: Shelf, card: str) -> tuple[bool, list[str]]:
+    """Make a first version of SkillX's live if the evidence allows. Also returns why it must wait for a person."""
+    candidate = shelf.version(card, "candidate")
+    if not candidate or shelf.version(card, "live") or candidate.lacks or not shelf.is_proven(card):
+        return False, []
+    if "skillx_id" not in candidate.fields or not shelf.written[card]:
+        return False, ["A person started it."]
+    if any(each.card == card and each.action != "merge" for each in shelf.decisions):
+        return False, ["It was live once, and was taken back."]
+    dictated = [DICTATED] if any(event.dictated for event in shelf.written[card].values()) else []
+    if reasons := dictated + _objections(shelf, candidate):
+        return False, reasons
+    shelf.moved(candidate, make_live(shelf.change, candidate))
+    shelf.ledger.record(Decision(card=card, revision=candidate.revision, action="promote", by="evidence"))
+    return True, []
+
+
+def _objections(shelf: Shelf, card: Card, live: Card | None = None) -> list[str]:
+    from skillx.review.gate import objections
+
+    found = objections(shelf.change.library, card, live=live)
+    # What is wrong with a card already is no reason to keep a true line out of it.
+    before = objections(shelf.change.library, live, live=live) if live and found else []
+    return [reason for reason in found if reason not in before]
+
+
+def _redrafted(card: Card, proposal: Proposal, version: str, path: str) -> Card:
+    return parse_card(render_card(replace(proposal.draft, name=card.name, version=version)).text, path)
+
+
+def _unwritten(shelf: Shelf, card: Card, claims: Sequence[Claim], pending: Collection[str] = ()) -> list[Claim]:
+    """The claims that the card lacks, and that no person has edited or removed. `pending` ones only await review."""
+    known = {*topics_in(card), *(topic for topic in shelf.written[card.id] if topic not in pending)}
+    return [claim for claim in claims if claim.topic not in known]
+
+
+def _with_lines(shelf: Shelf, card: Card, claims: Sequence[Claim]) -> Card:
+    present = topics_in(card)
+    used = Counter(event.section for topic, event in shelf.written[card.id].items() if topic not in present)
+    for section, lines in by_section(claims).items():
+        has = len(card.boundaries if section == "not_for" else card.lines(section))
+        card = add_lines(card, section, lines[: max(0, ROOM.get(section, 0) - has - used[section])])
+    return card
+
+
+def _extend(shelf: Shelf, live: Card, proposal: Proposal) -> bool:
+    """Add to a live card, one by one, the lines that have earned it."""
+    extended = False
+    for claim in _unwritten(shelf, live, proposal.claims):
+        # Where runs happened to be seen does not limit a card that a person wrote.
+        limits = claim.section == "not_for" and "skillx_id" not in live.fields and live.boundaries
+        if claim.section != "steps" and not limits and _is_earned(shelf, claim):
+            grown = _with_lines(shelf, live, [claim])
+            if grown.text != live.text and not _objections(shelf, grown, live):
+                shelf.put(grown, live, own=shelf.is_untouched(live))
+                live, extended = grown, True
+    return extended
+
+
+def _is_earned(shelf: Shelf, claim: Claim) -> bool:
+    runs: dict[str, bool | None] = dict.fromkeys(claim.runs)
+    if claim.section == "pitfalls" and parse_pitfall(claim.line.text).fix:
+        runs = {each.run: each.fixed for each in shelf.ledger.unordered(Lesson) if each.pitfall == claim.topic}
+    return shelf.verified(runs) >= PROOF
+
+
+def _propose_version(shelf: Shelf, live: Card, candidate: Card | None, proposal: Proposal, complete: bool) -> bool:
+    """Put new steps into a live skill's `candidate.md`. One that is on trial is replaced only if the steps differ."""
+    if place_of(live.path).single or (candidate and not shelf.is_untouched(candidate)):
+        return False
+    steps = [claim for claim in proposal.claims if claim.section == "steps"]
+    pending = topics_in(candidate) if candidate else {}
+    new = [claim for claim in _unwritten(shelf, live, steps, pending) if _is_earned(shelf, claim)]
+    if all(claim.topic in pending for claim in new):
+        return False
+    version = str(int(live.version) + 1) if re.fullmatch(r"[0-9]{1,6}", live.version) else live.version
+    path = beside(live.path, CANDIDATE)
+    refused = shelf.written[live.id].keys() - topics_in(live).keys() - pending.keys()
+    if complete and shelf.is_untouched(live):
+        claims = tuple(claim for claim in proposal.claims if claim.topic not in refused)
+        draft = _redrafted(live, replace(proposal, claims=claims), version, path)
+    elif (grown := _with_steps(live, proposal, new)).text != live.text:
+        draft = parse_card(set_field(grown, "version", version).text, path)
+    else:
+        return False
+    if proposal.dictated:
+        return False  # A candidate of a live card is served on trial, with no person asked.
+    shelf.put(draft, candidate, own=True)
+    return True
+
+
+def _with_steps(card: Card, proposal: Proposal, new: Sequence[Claim]) -> Card:
+    """Put each new step after the one that comes before it in the proposal. Steps that name no tool give no place."""
+    before: Line | None = None
+    for claim in (claim for claim in proposal.claims if claim.section == "steps"):
+        lines = [line for line in card.sections.get("steps", ()) if line.end]
+        if claim in new and lines and any(step.tool for step in card.steps):
+            card = _insert_step(card, lines, before, claim.line)
+        places = (line for line in card.sections.get("steps", ()) if topic_of("steps", line) == claim.topic)
+        before = next(places, before)
+    return card
+
+
+def _insert_step(card: Card, lines: Sequence[Line], before: Line | None, step: Line) -> Card:
+    rows, at = card.text.split("\n"), before.end if before else lines[0].number - 1
+    for line in lines if before and not step.depth else ():
+        if line.number > at and not line.depth:
+            break
+        at = max(at, line.end)
+    numbered = re.match(r"\d", rows[lines[0].number - 1])
+    rows.insert(at, ("   - " if step.depth and before else "0. " if numbered else "- ") + block(step.text))
+    tops = [row for row in range(lines[0].number - 1, lines[-1].end + 1) if re.match(r"\d+[.)] ", rows[row])]
+    for number, row in enumerate(tops, 1):
+        rows[row] = re.sub(r"^\d+", str(number), rows[row])
+    return parse_card("\n".join(rows), card.path)

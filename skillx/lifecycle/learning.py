@@ -1,0 +1,166 @@
+"""From runs to cards: records what each run is evidence for, writes the drafts, and makes the proven ones live."""
+
+import json
+from collections.abc import Callable, Collection, Iterable, Iterator
+from contextlib import contextmanager
+from itertools import chain
+from pathlib import Path
+
+from msgspec import Struct
+
+from skillx.cards.editing import replace_line
+from skillx.cards.library import Library
+from skillx.cards.model import Card, Kind, Status
+from skillx.cards.writer import Change
+from skillx.distill.notes import Notebook, notebook
+from skillx.distill.proposal import Proposal, topic_of
+from skillx.distill.proposing import Proposing
+from skillx.distill.study import Study
+from skillx.evidence.learned import Lesson
+from skillx.evidence.ledger import Ledger, recording
+from skillx.evidence.phrasings import teach, unteach
+from skillx.evidence.runs import Ingested
+from skillx.git import repository_root
+from skillx.lifecycle.clashes import settle_clashes
+from skillx.lifecycle.growing import grow, promote_if_earned
+from skillx.lifecycle.shelf import Shelf
+from skillx.traces.model import Run
+from skillx.traces.store import Store
+
+GUIDES = ("CLAUDE.md", "AGENTS.md", ".claude/CLAUDE.md")
+MAX_GUIDE_BYTES = 1_000_000
+BATCH = 200  # Runs that are loaded at once when the notes must be taken again.
+
+
+class CardReport(Struct, frozen=True):
+    name: str
+    kind: Kind
+    status: Status
+    change: str
+    """created, updated, promoted, extended, next version, strengthened, resolved, trimmed or removed."""
+    seen: int
+    verified: int
+    """Conversations with a verified success."""
+    lacks: list[str]
+    waits: list[str]
+    """Why only a person can make it live."""
+    path: str
+
+
+def learn(
+    change: Change, ledger: Ledger, new_runs: Iterable[Run], *, quietly: bool = False, dry_run: bool = False
+) -> list[CardReport]:
+    """Distil what some runs add; the ledger must know them. With `quietly`, write only what has earned going live."""
+    with open_notes(change.library, ledger, keep=not dry_run, new_runs=new_runs) as (notes, fresh):
+        return _apply(change, ledger, Study(notes, ledger), fresh, quietly=quietly, dry_run=dry_run)
+
+
+def distill(
+    library: Library,
+    *,
+    dry_run: bool = False,
+    after: Callable[[Change, Ledger, list[CardReport]], object] | None = None,
+) -> list[CardReport]:
+    """Distil all the runs again. `after` may work on the same change."""
+    with recording(library, dry_run=dry_run) as (change, ledger):
+        with open_notes(library, ledger, keep=not dry_run) as (notes, _):
+            reports = _apply(change, ledger, Study(notes, ledger), None, dry_run=dry_run)
+        if after:
+            after(change, ledger, reports)
+    return reports
+
+
+def unlearn(change: Change, ledger: Ledger, runs: Collection[str], *, dry_run: bool = False) -> list[CardReport]:
+    """Take out the cards and lines that only these runs supported. The ledger must still know the runs."""
+    library, gone = change.library, set(runs)
+    shelf = Shelf(change, ledger, library.read().cards)
+    with open_notes(library, ledger, keep=not dry_run) as (notes, _):
+        study = Study(notes, ledger)
+        proposals = list(all_proposals(shelf, study, gone))
+        if not dry_run:
+            unteach(library, [notes.notes(run).request for run in gone & study.gists.keys()])
+        notes.remove(gone)
+    lost = {claim.topic for each in proposals for claim in (*each.claims, *each.spare) if gone.issuperset(claim.runs)}
+    reports = {}
+    for card in list(shelf.cards.values()):
+        support = shelf.support[card.id]
+        if support and gone.issuperset(support) and shelf.is_untouched(card):
+            reports[card.id] = _report(shelf, card, "removed")
+            shelf.remove(card)
+        elif (trimmed := _without(card, lost & shelf.written[card.id].keys())).text != card.text:
+            shelf.put(trimmed, card, own=shelf.is_untouched(card))
+            reports[card.id] = _report(shelf, trimmed, "trimmed")
+    return list(reports.values())
+
+
+@contextmanager
+def open_notes(
+    library: Library, ledger: Ledger, *, keep: bool, new_runs: Iterable[Run] = ()
+) -> Iterator[tuple[Notebook, set[str]]]:
+    """The notes of all the runs that this clone has, and the ids of the new ones."""
+    store = Store(library.state)
+    with notebook(library.cache, keep=keep) as notes:
+        fresh = set(notes.add(new_runs))
+        missing = sorted(run for run in store.ids() - notes.ids() if ledger.get(Ingested, run))
+        for start in range(0, len(missing), BATCH):
+            notes.add(store.get(missing[start : start + BATCH]))
+        yield notes, fresh
+
+
+def all_proposals(shelf: Shelf, study: Study, runs: Collection[str] | None) -> Iterator[Proposal]:
+    """What the evidence says of the cards that some runs support, with nothing recorded."""
+    proposing = Proposing(study, shelf, "", runs)
+    return chain(proposing.skills(shelf.is_proven), proposing.experiences())
+
+
+def _apply(
+    change: Change, ledger: Ledger, study: Study, fresh: set[str] | None, *, quietly: bool = False, dry_run: bool
+) -> list[CardReport]:
+    contents = change.library.read()
+    shelf = Shelf(change, ledger, contents.cards, quietly=quietly)
+    changes = dict.fromkeys(settle_clashes(shelf, contents.problems), "resolved")
+    proposing = Proposing(study, shelf, _guide(change.library), fresh)
+    for lesson in proposing.fresh_lessons:
+        for run, fixed in lesson.runs.items():
+            ledger.record(Lesson(pitfall=lesson.pitfall.key, run=run, fixed=fixed))
+    # Also a job with no card yet keeps its count, so that one success in each of two clones makes two.
+    for job in proposing.jobs:
+        shelf.add_support(job.id, dict.fromkeys(study.jobs[job]))
+    taught = {}
+    for proposal in chain(proposing.skills(shelf.is_proven), proposing.experiences()):
+        card = shelf.target(proposal.head.id)
+        shelf.add_support(card, proposal.support)
+        done = grow(shelf, proposal, study.gists)
+        changes[card] = changes.get(card) or done or ("strengthened" if fresh else "")
+        taught[card] = proposal.requests
+    reports = []
+    for card in changes.keys() | (set() if fresh else {card.id for card in shelf.cards.values()}):
+        promoted, waits = promote_if_earned(shelf, card)
+        done = changes.get(card, "")
+        if (current := shelf.current(card)) and (done or promoted):
+            reports.append(_report(shelf, current, "promoted" if promoted and done != "created" else done, waits))
+    if not dry_run:
+        teach(
+            change.library, [(each, texts) for card, texts in taught.items() if texts and (each := shelf.current(card))]
+        )
+    return sorted(reports, key=lambda report: (report.kind != "skill", report.status != "live", report.name))
+
+
+def _report(shelf: Shelf, card: Card, change: str, waits: Iterable[str] = ()) -> CardReport:
+    support = shelf.support[card.id]
+    counts = len(support), shelf.verified(support)
+    return CardReport(card.name, card.kind, card.status, change, *counts, card.lacks, list(waits), card.path)
+
+
+def _without(card: Card, topics: Collection[str]) -> Card:
+    lines = [line for section, lines in card.sections.items() for line in lines if topic_of(section, line) in topics]
+    for line in sorted(lines, key=lambda line: -line.number):
+        card = replace_line(card, line, None) if line.end else card
+    return card
+
+
+def _guide(library: Library) -> str:
+    """What the project's own files tell every agent."""
+    root = repository_root(library.root) or library.root.parent
+    files = [file for name in GUIDES if (file := root / name).is_file() and file.stat().st_size <= MAX_GUIDE_BYTES]
+    return "\n".join(data.decode(json.detect_encoding(data), errors="replace") for data in map(Path.read_bytes, files))
