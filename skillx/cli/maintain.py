@@ -1,6 +1,6 @@
 """Commands that keep the library true."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -16,7 +16,7 @@ def promote_command(
     dry_run: DryRunOption = False,
     as_json: JsonOption = False,
 ) -> None:
-    """Make a candidate live, on your word."""
+    """Make a candidate live, or serve a withheld card again, on your word."""
     from skillx.cards.library import Library
     from skillx.lifecycle.promotion import promote
 
@@ -31,6 +31,9 @@ def promote_command(
 def archive_command(
     name: NameArgument,
     reason: Annotated[str, typer.Option(metavar="TEXT", help="Why, for the ledger.")] = "",
+    candidate: Annotated[
+        bool, typer.Option("--candidate", help="Withdraw its next version; the live one stays.")
+    ] = False,
     library: LibraryOption = None,
     dry_run: DryRunOption = False,
     as_json: JsonOption = False,
@@ -40,8 +43,77 @@ def archive_command(
     from skillx.lifecycle.promotion import archive
 
     found = Library.find(library)
-    card = archive(found, name, reason=reason, dry_run=dry_run)
+    card = archive(found, name, reason=reason, candidate=candidate, dry_run=dry_run)
     if as_json:
         say_json({"name": card.name, "status": card.status, "path": found.root / card.path})
+    elif candidate:
+        say(
+            f"The candidate of {card.name} {'would be' if dry_run else 'is'} withdrawn: {shown(found.root / card.path)}"
+        )
     else:
         say(f"{card.name} {'would be' if dry_run else 'is'} archived. Bring it back with: skillx promote {name}")
+
+
+def rollback_command(
+    name: NameArgument, library: LibraryOption = None, dry_run: DryRunOption = False, as_json: JsonOption = False
+) -> None:
+    """Restore the version that was live before, byte for byte."""
+    from skillx.cards.library import Library
+    from skillx.lifecycle.promotion import rollback
+
+    found = Library.find(library)
+    card = rollback(found, name, dry_run=dry_run)
+    if as_json:
+        say_json({"name": card.name, "status": card.status, "version": card.version, "path": found.root / card.path})
+    else:
+        say(
+            f"{card.name} {'would be' if dry_run else 'is'} back at version {card.version}. See it with: skillx show {name}"
+        )
+
+
+def feedback_command(
+    name: NameArgument,
+    outcome: Annotated[Literal["success", "failure"] | None, typer.Option(help="How the work ended.")] = None,
+    vote: Annotated[Literal["up", "down"] | None, typer.Option(help="Whether the card helped.")] = None,
+    query: Annotated[str, typer.Option(metavar="TEXT", help="The request it served. Default: your last search.")] = "",
+    step: Annotated[int | None, typer.Option(min=1, metavar="N", help="The step that failed.")] = None,
+    seconds: Annotated[float | None, typer.Option(min=0, max=1e7, metavar="N", help="How long the work took.")] = None,
+    run: Annotated[str, typer.Option(metavar="ID", help="The ingested run that it is about, to count it once.")] = "",
+    version: Annotated[
+        Literal["live", "candidate"] | None, typer.Option(help="For a card on trial. Default: the one served last.")
+    ] = None,
+    library: LibraryOption = None,
+    dry_run: DryRunOption = False,
+    as_json: JsonOption = False,
+) -> None:
+    """Record how a use of a card ended, or your vote on it."""
+    from msgspec.structs import asdict
+
+    from skillx.cards.library import Library
+    from skillx.lifecycle.feedback import feedback
+
+    card, standing, endings = feedback(
+        Library.find(library),
+        name,
+        outcome=outcome,
+        vote=vote,
+        query=query,
+        step=step or 0,
+        seconds=seconds,
+        run=run,
+        version=version,
+        dry_run=dry_run,
+    )
+    if as_json:
+        trials = [ending._asdict() for ending in endings]
+        say_json({"name": card.name, "status": card.status, **asdict(standing), "trials": trials})
+        return
+    votes = f", votes +{standing.up_votes} -{standing.down_votes}" if standing.up_votes + standing.down_votes else ""
+    say(
+        f"{'Would record' if dry_run else 'Recorded'} for {card.name} ({card.status}): confidence {standing.confidence:.2f},"
+        f" {standing.successes} succeeded, {standing.failures} failed{votes}."
+    )
+    for ending in endings:
+        say(str(ending))
+    if standing.withheld and not endings:
+        say(f"It is no longer served: {standing.withheld}. Mend its steps, or see: skillx health", "yellow")

@@ -84,9 +84,11 @@ class Standings(Struct, frozen=True):
 
 def weigh(ledger: "Ledger", day: str = "") -> Standings:
     """The standings by a ledger in memory. This reads no clock."""
+    from skillx.evidence.history import histories
+    from skillx.evidence.learned import Lesson
     from skillx.evidence.weighing import standings_by
 
-    return msgspec.structs.replace(standings_by(ledger), day=day)
+    return standings_by(histories(ledger), ledger.unordered(Lesson), day)
 
 
 def standings(library: Library) -> Standings:

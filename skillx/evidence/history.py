@@ -46,7 +46,8 @@ class Histories(Struct, frozen=True):
     cards: dict[str, History]
 
 
-def histories(ledger: "Ledger") -> Histories:
+def histories(ledger: "Ledger", until: str = "") -> Histories:
+    """All of each card's history, or that up to and with the day `until`."""
     uses, votes, decisions = ledger.unordered(Use), ledger.of(Vote), ledger.of(Decision)
     served = [count for count in ledger.unordered(Served) if count.card]
     supports, runs = ledger.unordered(Support), {run.run: run for run in ledger.unordered(Ingested)}
@@ -69,6 +70,8 @@ def histories(ledger: "Ledger") -> Histories:
     for decision in decisions:
         cards[owners[decision.card]].decisions.append(decision)
     for history in cards.values():
+        if until:
+            _cut(history, until)
         _count_each_run_once(history)
     return Histories(owners, dict(cards))
 
@@ -92,6 +95,13 @@ def is_day(text: str) -> bool:
         return date.fromisoformat(text).isoformat() == text
     except ValueError:
         return False
+
+
+def _cut(history: History, day: str) -> None:
+    history.uses = [entry for entry in history.uses if entry.use.time[:10] <= day]
+    history.sources = [source for source in history.sources if not source.run or source.run.day <= day]
+    history.votes = [vote for vote in history.votes if vote.time[:10] <= day]
+    history.served = [count for count in history.served if count.day <= day]
 
 
 def _count_each_run_once(history: History) -> None:

@@ -16,6 +16,7 @@ from skillx.traces.model import Outcome
 Action = Literal["create", "promote", "archive", "supersede", "withdraw", "rollback", "merge", "reinstate"]
 # `broke`: the run left the card at a step that it tried and that failed. `left`: it went another way by choice.
 Course = Literal["followed", "broke", "left", "ignored"]
+Decider = Literal["person", "evidence"]
 Arm = Literal["", "live", "candidate"]
 
 
@@ -114,9 +115,10 @@ class Decision(Event, frozen=True, kw_only=True, tag="decision"):
     card: str
     revision: str
     action: Action
-    by: Literal["person", "evidence"]
+    by: Decider
     day: str = ""
-    """For `reinstate`, the full time: failures up to then no longer withhold the card."""
+    time: str = ""
+    """Where the order within a day matters. Failures before a `reinstate` no longer withhold the card."""
     reason: str = ""
     into: str = ""
     """For a merge, the card that takes over this one's evidence."""

@@ -5,19 +5,16 @@ working. The first part moves slowly, so that bad luck does not withhold a card;
 """
 
 from collections import defaultdict
-from collections.abc import Iterator
-from typing import TYPE_CHECKING, NamedTuple
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
 
 import msgspec
 
 from skillx.evidence.confidence import UNPROVEN, WITHHELD_UNDER, Record, Standing, Standings
-from skillx.evidence.history import History, Judged, histories, is_day
+from skillx.evidence.history import Histories, History, Judged, is_day
 from skillx.evidence.learned import Lesson
 from skillx.evidence.trials import Side, Trial, judge
 from skillx.evidence.used import Use, Vote
-
-if TYPE_CHECKING:
-    from skillx.evidence.ledger import Ledger
 
 PRIOR_RUNS = 4  # Being unproven weighs as much as this many runs.
 INHERITED_RUNS = 10  # The most that the card's sources and its other versions weigh.
@@ -39,15 +36,14 @@ class Mark(NamedTuple):
     weight: float
 
 
-def standings_by(ledger: "Ledger") -> Standings:
-    found = histories(ledger)
+def standings_by(found: Histories, lessons: Iterable[Lesson] = (), day: str = "") -> Standings:
     pitfalls: dict[str, tuple[int, int]] = {}
-    for lesson in ledger.unordered(Lesson):
+    for lesson in lessons:
         seen, fixed = pitfalls.get(lesson.pitfall, (0, 0))
         pitfalls[lesson.pitfall] = (seen + 1, fixed + lesson.fixed)
     records = {card: record_of(history) for card, history in found.cards.items()}
     packed = {card: msgspec.Raw(msgspec.msgpack.encode(record)) for card, record in records.items()}
-    return Standings(found.owners, packed, pitfalls, any(map(_is_decided, records.values())))
+    return Standings(found.owners, packed, pitfalls, any(map(_is_decided, records.values())), day)
 
 
 def _is_decided(record: Record) -> bool:
@@ -77,7 +73,7 @@ def record_of(history: History) -> Record:
 def _marks(history: History) -> dict[str, list[Mark]]:
     """The marks of each version. A candidate's stay its own until it is promoted."""
     promoted = {decision.revision for decision in history.decisions if decision.action == "promote"}
-    pardon = max((decision.day for decision in history.decisions if decision.action == "reinstate"), default="")
+    pardon = max((decision.time for decision in history.decisions if decision.action == "reinstate"), default="")
     events: list[tuple[Use | Vote, bool | None, float]] = [(entry.use, entry.verdict, 1) for entry in history.uses]
     events += [(vote, vote.up, VOTE_WEIGHT) for vote in history.votes]
     marks = defaultdict(list)

@@ -1,14 +1,22 @@
 """A confirmed use teaches a card the request that it served."""
 
-import re
 from collections.abc import Iterable
+from itertools import islice
 
 from skillx.cards.library import Library
 from skillx.cards.model import Card
+from skillx.distill.phrasings import Scrubber
 from skillx.evidence.phrasings import teach
 from skillx.traces.model import Run
 
+SENTENCES = 2  # People say what they want first.
+
 
 def confirm(library: Library, uses: Iterable[tuple[Card, Run]]) -> None:
-    """Teach each card its masked run's request."""
-    teach(library, [(card, [re.sub(r"\S*\d\S*", "<value>", run.task)]) for card, run in uses])
+    """Teach each card the request of its run, which is already masked."""
+    teach(library, [(card, [request_of(run)]) for card, run in uses])
+
+
+def request_of(run: Run) -> str:
+    """What a run asked for, with its particular values replaced. Empty if that leaves too little."""
+    return " ".join(islice(Scrubber(run).sentences(run.task), SENTENCES))

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from skillx import shell
 from skillx.cards.model import Card
+from skillx.distill.commands import name_in, name_of
 from skillx.evidence.shapes import shape_of
 from skillx.evidence.used import Course
 from skillx.traces.model import Call, Run
@@ -53,18 +54,18 @@ def _steps(card: Card) -> dict[int, frozenset[str]]:
     for step in card.steps:
         number += not step.depth
         if step.tool and number:
-            steps[number] = steps.get(number, frozenset()) | _spellings(step.tool)
+            steps[number] = steps.get(number, frozenset()) | {_spelling(step.tool)}
     return steps
 
 
 @lru_cache(maxsize=4096)
-def _spellings(tool: str) -> frozenset[str]:
-    if named := re.fullmatch(r"([\w.-]+)(?:\(.*\))?", tool):
-        return frozenset({named[1]})
-    return frozenset([command.signature for command in shell.parse(tool) if command.signature][-1:])
+def _spelling(tool: str) -> str:
+    """`get_user(id)` is a call of `get_user`, and `git push -u <branch>` one of `git push`."""
+    return called[1] if (called := re.fullmatch(r"([\w.-]+)\(.*\)", tool)) else name_in(tool)
 
 
 def _names(call: Call) -> set[str]:
     """A tool goes by its own name, also without an MCP server's prefix; a shell call by its commands."""
-    signatures = [command.signature for command in shell.parse(call.command)] if call.command else []
-    return {call.tool, call.tool.rpartition("__")[2], *signatures, *(name.partition(" ")[0] for name in signatures)}
+    commands = shell.parse(call.command) if call.command else ()
+    spellings = ((name_of(command), command.signature, command.signature.partition(" ")[0]) for command in commands)
+    return {call.tool, call.tool.rpartition("__")[2]}.union(*spellings)

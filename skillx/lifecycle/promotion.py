@@ -1,57 +1,124 @@
-"""A person's word that a card goes live, or goes."""
+"""A person's word that a card goes live, goes, or goes back to what it was."""
 
-from collections.abc import Sequence
-from datetime import UTC, datetime
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
 from skillx.cards.editing import add_lines, replace_line
 from skillx.cards.layout import place_of
-from skillx.cards.library import Library
+from skillx.cards.library import Library, oldest_first
 from skillx.cards.model import Card, Line, Section
 from skillx.cards.status import make_archived, make_live
-from skillx.errors import SkillXError
-from skillx.evidence.ledger import recording
-from skillx.evidence.used import Decision
+from skillx.cards.writer import Change
+from skillx.errors import SkillXError, UsageError
+from skillx.evidence.confidence import weigh
+from skillx.evidence.ledger import Ledger, recording
+from skillx.evidence.serving import masked
+from skillx.evidence.used import Decider, Decision
+from skillx.lifecycle.trials import decide
 
 FLAGS = {"a boundary": "--not-for TEXT", "a failure case": "--failure-case TEXT"}
-
-
-def today() -> str:
-    return datetime.now(UTC).date().isoformat()
+SPEC_RULES = ("conflict-marker", "broken-front-matter", "spec-name", "spec-value", "spec-key", "spec-syntax")
 
 
 def promote(
     library: Library, name: str, *, not_for: Sequence[str] = (), failure_case: str = "", dry_run: bool = False
 ) -> Card:
-    """Make a candidate or an archived card live, on a person's word, after filling its gaps."""
+    """Make a candidate or an archived card live after filling its gaps, or have a withheld card served again."""
     with recording(library, dry_run=dry_run) as (change, ledger):
         contents = library.read()
         draft = contents.named(name, prefer="candidate")
         card = _fill(_fill(draft, "not_for", not_for), "failure_case", [failure_case] if failure_case else [])
-        if card.status == "live" and card.text == draft.text:
-            raise SkillXError(f"{card.name} is live already, and has no candidate.")
-        if card.lacks:
-            flags = " ".join(FLAGS[gap] for gap in card.lacks if gap in FLAGS)
-            cure = f", or run: skillx promote {name} {flags}" if flags else "."
-            raise SkillXError(f"{card.name} lacks {' and '.join(card.lacks)}. Edit {library.root / card.path}{cure}")
         change.edit(draft, card.text)
         if card.status != "live":
-            home = place_of(card.path).home
-            live = [old for old in contents.cards if old.status == "live" and place_of(old.path).home == home]
-            card = make_live(change, card, live[0] if live else None)
-        ledger.record(Decision(card=card.id, revision=card.revision, action="promote", by="person", day=today()))
+            _require_whole(library, card, name)
+            live = next((old for old in versions_of(card, contents.cards) if old.status == "live"), None)
+            card = make_live(change, card, live)
+            if live:
+                decide(ledger, live, "supersede", "person")
+            decide(ledger, card, "promote", "person")
+        if not _reinstate(ledger, card) and not change.files:
+            raise SkillXError(f"{card.name} is live already, and has no candidate.")
     return card
 
 
-def archive(library: Library, name: str, *, reason: str = "", dry_run: bool = False) -> Card:
-    """Stop serving a card, on a person's word."""
+def archive(library: Library, name: str, *, reason: str = "", candidate: bool = False, dry_run: bool = False) -> Card:
+    """Stop serving a card, or with `candidate` only its next version."""
     with recording(library, dry_run=dry_run) as (change, ledger):
-        card = library.read().named(name)
+        card = library.read().named(name, prefer="candidate" if candidate else "live")
+        if candidate and card.status != "candidate":
+            raise UsageError(f"{card.name} has no candidate.")
         if card.status == "archived":
             raise SkillXError(f"{card.name} is archived already. Bring it back with: skillx promote {name}")
-        ledger.record(
-            Decision(card=card.id, revision=card.revision, action="archive", by="person", day=today(), reason=reason)
-        )
+        decide(ledger, card, "archive", "person", masked(library, reason) if reason else "")
+        if card.status == "candidate":
+            decide(ledger, card, "withdraw", "person")
         return make_archived(change, card)
+
+
+def rollback(library: Library, name: str, *, dry_run: bool = False) -> Card:
+    """Restore the version that was live before, byte for byte. For an archived card, that is its last one."""
+    with recording(library, dry_run=dry_run) as (change, ledger):
+        contents = library.read()
+        card = contents.named(name)
+        versions = versions_of(card, contents.cards)
+        chosen = card if card.status == "archived" and card.path == name.replace("\\", "/") else None
+        if (earlier := chosen or earlier_version(versions, ledger.of(Decision))) is None:
+            raise SkillXError(
+                f"{card.name} has no earlier version that was live. To stop serving it: skillx archive {name}"
+            )
+        live = next((version for version in versions if version.status == "live"), None)
+        restored = restore(change, ledger, earlier, live, "person")
+        _reinstate(ledger, restored)
+    return restored
+
+
+def restore(change: Change, ledger: Ledger, earlier: Card, live: Card | None, by: Decider, reason: str = "") -> Card:
+    restored = make_live(change, earlier, live)
+    if live:
+        decide(ledger, live, "rollback", by, reason)
+    decide(ledger, restored, "promote", by, "restored")
+    return restored
+
+
+def versions_of(card: Card, cards: Iterable[Card]) -> list[Card]:
+    return [other for other in cards if place_of(other.path).home == place_of(card.path).home]
+
+
+def earlier_version(versions: Iterable[Card], decisions: Iterable[Decision]) -> Card | None:
+    """The archived version that was live last, passing over those that were withdrawn or rolled back."""
+    in_order = sorted(decisions, key=lambda decision: decision.time or decision.day)
+    last = {decision.revision: decision for decision in in_order}
+    kept = [
+        (word.time or word.day if word else "", number, card)
+        for number, card in enumerate(oldest_first(versions))
+        if card.status == "archived"
+        and not ((word := last.get(card.revision)) and word.action in ("withdraw", "rollback"))
+    ]
+    return max(kept)[2] if kept else None
+
+
+def _reinstate(ledger: Ledger, card: Card) -> bool:
+    """Set aside the failures that withhold a card, if there are any."""
+    if withheld := bool(weigh(ledger).of(card).withheld):
+        decide(ledger, card, "reinstate", "person")
+    return withheld
+
+
+def _require_whole(library: Library, card: Card, name: str) -> None:
+    """Refuse a card with gaps, and a skill that other agents could not load."""
+    from skillx.review.checking import scope_of
+    from skillx.review.rules import RULES
+    from skillx.review.subject import Subject
+
+    file = library.root / card.path
+    if lacks := card.lacks + (["a description"] if card.kind == "skill" and Line(card.description).is_filler else []):
+        flags = " ".join(FLAGS[gap] for gap in lacks if gap in FLAGS)
+        cure = f", or run: skillx promote {name} {flags}" if flags else "."
+        raise SkillXError(f"{card.name} lacks {' and '.join(lacks)}. Edit {file}{cure}")
+    subject = Subject(replace(card, status="candidate"), scope_of(library))
+    if flaw := next((flaw for rule in SPEC_RULES for flaw in RULES[rule].check(subject)), None):
+        cure = " Or run: skillx doctor --fix" if flaw.fix and card.status == "candidate" else ""
+        raise SkillXError(f"{file}:{flaw.line}: agents could not load this skill. {flaw.message} {flaw.mend}{cure}")
 
 
 def _fill(card: Card, section: Section, texts: Sequence[str]) -> Card:

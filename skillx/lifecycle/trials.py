@@ -11,7 +11,7 @@ from skillx.cards.writer import Change
 from skillx.evidence.confidence import Standings, standings
 from skillx.evidence.ledger import Ledger, recording
 from skillx.evidence.trials import Ruling, judge
-from skillx.evidence.used import Action, Arm, Decision, today
+from skillx.evidence.used import Action, Arm, Decider, Decision, now
 
 
 class Pair(NamedTuple):
@@ -73,5 +73,8 @@ def end(change: Change, ledger: Ledger, pair: Pair, ruling: Ruling) -> None:
     decide(ledger, pair.candidate, ruling.action, "evidence", ruling.reason)
 
 
-def decide(ledger: Ledger, card: Card, action: Action, by: Literal["person", "evidence"], reason: str = "") -> None:
-    ledger.record(Decision(card=card.id, revision=card.revision, action=action, by=by, day=today(), reason=reason))
+def decide(ledger: Ledger, card: Card, action: Action, by: Decider, reason: str = "") -> None:
+    time = now()
+    ledger.record(
+        Decision(card=card.id, revision=card.revision, action=action, by=by, day=time[:10], time=time, reason=reason)
+    )

@@ -1,0 +1,90 @@
+"""A person's word on one use of a card: how it ended, or whether the card helped."""
+
+import os
+from datetime import UTC, datetime, timedelta
+from typing import Literal, NamedTuple
+
+from msgspec.structs import replace
+
+from skillx.cards.library import Library
+from skillx.cards.model import Card
+from skillx.errors import UsageError
+from skillx.evidence.confidence import Standing, weigh
+from skillx.evidence.ledger import Ledger, recording
+from skillx.evidence.runs import Ingested
+from skillx.evidence.serving import Serving, masked, servings
+from skillx.evidence.used import Arm, Use, Vote, now, plan_of, today
+from skillx.lifecycle.confirming import confirm
+from skillx.lifecycle.trials import Ending, arm_of, on_trial, settle
+from skillx.traces.model import Run
+
+RECENT = timedelta(hours=4)  # Feedback is taken to be about a search of this sitting.
+
+
+class Recorded(NamedTuple):
+    card: Card
+    """The version that the feedback went to."""
+    standing: Standing
+    endings: list[Ending]
+
+
+def feedback(
+    library: Library,
+    name: str,
+    *,
+    outcome: Literal["success", "failure"] | None = None,
+    vote: Literal["up", "down"] | None = None,
+    query: str = "",
+    step: int = 0,
+    seconds: float | None = None,
+    run: str = "",
+    version: Literal["live", "candidate"] | None = None,
+    dry_run: bool = False,
+) -> Recorded:
+    """Record an outcome, a vote or both. By default they go to the version that was served last, with its request."""
+    if outcome not in ("success", "failure", None) or vote not in ("up", "down", None) or not (outcome or vote):
+        raise UsageError(f"Say how it went: skillx feedback {name} --outcome success|failure, or --vote up|down")
+    if step and outcome != "failure":
+        raise UsageError("--step names the step that failed, so it goes with --outcome failure.")
+    with recording(library, dry_run=dry_run) as (change, ledger):
+        contents = library.read()
+        card = contents.named(name, prefer=version or "live")
+        if version and card.status != version:
+            raise UsageError(f"{card.name} has no {version} version.")
+        if step > (steps := sum(not each.depth for each in card.steps)):
+            raise UsageError(f"{card.name} has no step {step}: it has {steps}.")
+        old, last = _use_in(ledger, run, card), _last_serving(library, card)
+        arm: Arm = ""
+        if pair := next((pair for pair in on_trial(contents.cards) if card in pair), None):
+            served = {old.revision} if old else {handed.revision for handed in last.cards}
+            card = pair.candidate if pair.candidate.revision in served and not version else card
+            arm = arm_of(card.status == "candidate")
+        about = {"card": card.id, "revision": card.revision, "time": now(), "plan": plan_of(card), "arm": arm}
+        if vote:
+            ledger.record(Vote(id=os.urandom(8).hex(), up=vote == "up", **about))  # type: ignore[arg-type]
+        if outcome:
+            use = old or Use(run=run or os.urandom(8).hex(), **about)  # type: ignore[arg-type]
+            ledger.record(
+                replace(use, outcome=outcome, course="broke" if step else "followed", step=step, seconds=seconds)
+            )
+        if outcome != "failure" and vote != "down" and not dry_run:
+            request = masked(library, query) if query else "" if run or last.error else last.request
+            confirm(change.library, [(card, Run(id="", conversation="", format="", task=request))])
+        standing = weigh(ledger, today()).of(card)
+    return Recorded(card, standing, [] if dry_run else settle(library))
+
+
+def _use_in(ledger: Ledger, run: str, card: Card) -> Use | None:
+    if run and not ledger.get(Ingested, run):
+        raise UsageError(f"No run has the id {run!r}. See a trace's ids with: skillx ingest --dry-run --list PATH")
+    return ledger.get(Use, run, card.id)
+
+
+def _last_serving(library: Library, card: Card) -> Serving:
+    since = (datetime.now(UTC) - RECENT).isoformat()
+    recent = (serving for serving in servings(library, since[:10]) if serving.time >= since)
+    return max(
+        (serving for serving in recent if any(handed.card == card.id for handed in serving.cards)),
+        key=lambda serving: serving.time,
+        default=Serving(""),
+    )

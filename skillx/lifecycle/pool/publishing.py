@@ -1,0 +1,116 @@
+"""Sends a proven card to the pool. The same lesson from two teams becomes one card that lists both."""
+
+from collections.abc import Iterator
+
+from skillx.cards.editing import set_field
+from skillx.cards.layout import beside, path_for
+from skillx.cards.library import Library
+from skillx.cards.model import Card
+from skillx.cards.reading import parse_card
+from skillx.cards.writer import Change, writing
+from skillx.errors import SkillXError
+from skillx.evidence.confidence import standings
+from skillx.git import git, project_at
+from skillx.lifecycle.pool.mirror import Pool
+from skillx.lifecycle.pool.parcel import Moved, Parcel, linked, relatives, same_card, screened
+from skillx.review.merging import combined, contributors
+
+PROVEN = 2  # Verified successes: what a card needs to go live by itself.
+PUSHES = 3  # Another team may publish between our fetch and our push.
+
+
+def publish(library: Library, name: str, pool: Pool, *, team: str = "", dry_run: bool = False) -> list[Moved]:
+    """Commit a card and its linked skills to the pool, and push. If one is refused, nothing is sent."""
+    parcels = _parcels(library, name)
+    team = " ".join((team or project_at(library.root) or library.root.parent.name).replace(",", " ").split())
+    for attempts_left in reversed(range(PUSHES)):
+        with pool.fetched() as shared:
+            with writing(shared, dry_run=dry_run) as change:
+                moved = list(_add(change, parcels, team))
+            try:
+                if change.files and not dry_run:
+                    _push(library, pool, f"Publish {parcels[-1].card.name} from {team}", team)
+                break
+            except SkillXError as error:
+                if not attempts_left:
+                    raise SkillXError(
+                        f"The pool {pool.label} did not take it: {str(error).partition(': ')[2]}"
+                    ) from error
+    if not dry_run:
+        pool.remember(library)
+    return moved
+
+
+def _parcels(library: Library, name: str) -> list[Parcel]:
+    contents, record = library.read(), standings(library)
+    card = contents.named(name)
+    if card.status != "live":
+        raise SkillXError(f"{card.name} is not live, and only a live card is published. See: skillx show {name}")
+    if (successes := record.of(card).successes) < PROVEN:
+        raise SkillXError(
+            f"{card.name} is not proven: it has {successes} of {PROVEN} verified successes."
+            f" Ingest runs that used it, or record them: skillx feedback {name} --outcome success"
+        )
+    cards = linked([card], contents.cards)
+    for each in cards:
+        if missing := set(each.skill_refs) - {other.name for other in cards}:
+            raise SkillXError(f"{each.name} refers to {min(missing)}, which is not live. Promote it, or drop the link.")
+        if reason := record.of(each).withheld:
+            raise SkillXError(f"{each.name} is no longer served here ({reason}). Nothing was published.")
+    try:
+        return [screened(library, each, library) for each in cards]
+    except SkillXError as error:
+        raise SkillXError(f"{error} Nothing was published.") from error
+
+
+def _add(change: Change, parcels: list[Parcel], team: str) -> Iterator[Moved]:
+    shared = [card for card in change.library.read().cards if card.status == "live"]
+    names: dict[str, str] = {}
+    for card, files in parcels:
+        if (refs := tuple(names.get(name, name) for name in card.skill_refs)) != card.skill_refs:
+            card = set_field(card, "skill_refs", refs)
+        old, new, what = _joined(card, shared, team)
+        new = set_field(
+            new, "contributors", ", ".join(dict.fromkeys([*contributors(old or new), *contributors(new), team]))
+        )
+        before = dict(change.files)
+        if old:
+            change.edit(old, new.text)
+        else:
+            change.create(new.path, new.text)
+        for name, content in files.items():
+            if what != "merged" or change.content(beside(new.path, name)) is None:
+                change.put(beside(new.path, name), content)
+        names[card.name] = new.name
+        shared = [*(other for other in shared if other is not old), new]
+        note = f"into {new.name}; " if new.name != card.name else ""
+        yield Moved(
+            card.name, what if change.files != before else "unchanged", f"{note}by {', '.join(contributors(new))}"
+        )
+
+
+def _joined(card: Card, shared: list[Card], team: str) -> tuple[Card | None, Card, str]:
+    """The pool's card for this lesson, if it has one; what that becomes; and a word for the change."""
+    kin = [other for other in shared if other.kind == card.kind]
+    namesake = next((other for other in shared if other.name == card.name), None)
+    if namesake in kin and namesake and contributors(namesake) in ([team], [*contributors(card), team]):
+        return namesake, parse_card(card.text, namesake.path), "updated"
+    related = relatives(card, kin)
+    if opposed := next((other for other, relation in related if relation == "conflict"), None):
+        raise SkillXError(
+            f"{card.name} says the opposite of the pool's {opposed.name}. Pull that, and run: skillx dedupe"
+        )
+    for old, relation in [*related, *((other, None) for other in kin if same_card(card, other))]:
+        return old, old if old.revision == card.revision else combined(old, card, relation or "duplicate"), "merged"
+    if namesake:
+        raise SkillXError(f"The pool has another card named {card.name}, which does a different job. Rename yours.")
+    return None, parse_card(card.text, path_for(card.name, card.kind, "live")), "added"
+
+
+def _push(library: Library, pool: Pool, message: str, team: str) -> None:
+    for key, default in (("user.name", team), ("user.email", "skillx@localhost")):
+        value = git(library.root, "config", "--default", default, "--get", key).decode(errors="replace").strip()
+        git(pool.clone, "config", "--", key, value)
+    git(pool.clone, "add", "--all", "--force")
+    git(pool.clone, "commit", "--quiet", "--file=-", stdin=message.encode())
+    git(pool.clone, "push", "--quiet", "origin", "HEAD")
