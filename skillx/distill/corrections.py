@@ -7,8 +7,8 @@ from typing import NamedTuple
 from skillx.cards.quoting import code, prose
 from skillx.cards.rendering import Draft
 from skillx.distill.pitfalls.incidents import Incidents
-from skillx.distill.pitfalls.lessons import RECURS
 from skillx.distill.pitfalls.model import Correction
+from skillx.distill.pitfalls.voting import RECURS
 from skillx.distill.pitfalls.wording import name_of
 from skillx.keys import key_of
 
@@ -29,8 +29,13 @@ def habits_of(all_incidents: Iterable[Incidents]) -> list[Habit]:
     for source in all_incidents:
         for correction in source.corrections:
             groups[source.project, correction.key].append((source, correction))
-    recurring = (group for _, group in sorted(groups.items()) if len({s.conversation for s, _ in group}) >= RECURS)
-    return [_habit(group) for group in recurring]
+    return [_habit(group) for _, group in sorted(groups.items()) if _recurs(group)]
+
+
+def _recurs(group: list[tuple[Incidents, Correction]]) -> bool:
+    conversations = {source.conversation for source, _ in group}
+    tellings = {correction.template or source.conversation for source, correction in group}
+    return min(len(conversations), len(tellings)) >= RECURS
 
 
 def _habit(group: list[tuple[Incidents, Correction]]) -> Habit:

@@ -32,17 +32,16 @@ ACTING_VERB = re.compile(
     r"create|add|set|update|modify|change|delete|remove|send|post|put|make|run|exec\w*|start|stop|cancel|submit|mark"
 )
 EDITING_TOOL = re.compile(
-    r"(?:multi |notebook )?(?:edit|write|replace|patch|insert)|apply (?:patch|diff)|str replace.*|search replace"
+    r"(?:multi |notebook )?(?:edit|write|create|replace|patch|insert)|apply (?:patch|diff)|str replace.*|search replace"
     r"|(?:edit|write|create|replace|delete)(?: to| in)? files?|(?:file|text) (?:edit|editor|write)"
 )
 # An agent's own bookkeeping: its lists, plans, questions and helpers. It changes nothing in the world.
 BOOKKEEPING_TOOL = re.compile(
     r"(?:todo|task) (?:write|create|update|output|stop)|task|agent|skill|(?:update|enter|exit) plan(?: mode)?"
-    r"|ask user.*|write todos|(?:bash|shell) output|kill (?:shell|bash)"
+    r"|ask user.*|write todos|(?:bash|shell) output|kill (?:shell|bash)|write stdin|tool search"
+    r"|finish|submit|final answer|(?:mark )?task complete|attempt completion"
 )
-FILE_TOOL = re.compile(
-    r"read|view|ls|grep|glob|find|(?:\w+ )*(?:files?|dir|directory)(?: content)?|(?:grep|codebase) search"
-)
+VIEWING_TOOL = re.compile(r"open(?: file)?|goto|scroll (?:up|down)")
 
 
 class Action(NamedTuple):
@@ -91,19 +90,12 @@ def command_effect(command: Command) -> Effect | None:
 def tool_effect(tool: str) -> Effect:
     """What a tool does, going by its name. One that does not say is taken to act."""
     name = _spelled_out(tool)
-    if BOOKKEEPING_TOOL.fullmatch(name):
+    if BOOKKEEPING_TOOL.fullmatch(name) or VIEWING_TOOL.fullmatch(name):
         return "read"
     if EDITING_TOOL.fullmatch(name):
         return "edit"
     verb = next((word for word in name.split() if READING_VERB.fullmatch(word) or ACTING_VERB.fullmatch(word)), "")
     return "read" if READING_VERB.fullmatch(verb) or re.match("查|获取|搜索|读取|列出", tool) else "act"
-
-
-def is_workspace_tool(tool: str) -> bool:
-    """Whether a tool is part of the agent itself: its editor, its file viewer or its notes."""
-    name = _spelled_out(tool)
-    viewer = FILE_TOOL.fullmatch(name) and tool_effect(tool) == "read"
-    return bool(viewer or BOOKKEEPING_TOOL.fullmatch(name) or EDITING_TOOL.fullmatch(name))
 
 
 def _spelled_out(tool: str) -> str:

@@ -3,14 +3,15 @@
 import re
 from collections.abc import Collection
 
-from skillx.shell import Command
+from skillx.distill.commands import ADDRESS, request_of
+from skillx.shell import Command, parse
 from skillx.traces.actions import Action
 
 MAX_WORD_CHARS = 60
 MAX_SHOWN_WORDS = 10
+MAX_ROUTE_CHARS = 160
 
-HTTP_CLIENT = re.compile(r"curl|wget|https?|xh|\S+ api")
-SENDS = re.compile(r"-[dfF]|--(?:data.*|form|json|(?:raw-)?field|input)|(?:-X)?(?:POST|PUT|PATCH|DELETE)")
+ID_IN_ROUTE = re.compile(r"([a-z]*)/(?:\d+|[\w-]*\d{3}|[\da-f-]{12,}|\$[\w{}]+)(?![^/])")
 CHECK = re.compile(r"(?i)test|spec\b|\btox\b|\bnox\b|jest|mocha")
 
 
@@ -24,6 +25,17 @@ def culprit(actions: list[Action], line: str) -> Action:
         return named, echoed, bool(action.command and not action.command.nested), action.effect == "act"
 
     return max(reversed(actions), key=suspicion)
+
+
+def proves(action: Action) -> bool:
+    """Whether a call that shows no error really worked. A filter or `|| true` may only have hidden the error."""
+    line = parse(action.call.command)
+    if action.status != "ok" or action.command is None:
+        return False
+    rest = line[line.index(action.command) + 1 :]
+    sieved = any(command.fed and re.fullmatch(r"[ef]?grep|rg|wc|awk|sed", command.signature) for command in rest)
+    muted = ("2>", "/dev/null") in action.command.redirects and bool(rest)
+    return not (sieved or muted or action.command.then == "||")
 
 
 def head(command: Command) -> tuple[str, ...]:
@@ -42,18 +54,20 @@ def operands(command: Command) -> set[str]:
     return {word for word in arguments(command) if word[:1] != "-"}
 
 
+def address(command: Command) -> str:
+    """What an HTTP client was asked for, without the query."""
+    found = [word for word in command.argv[1:] if ADDRESS.fullmatch(word)] if method(command) else []
+    return re.split(r"[?#\s]", max(found, key=lambda word: "://" in word, default="")[:MAX_ROUTE_CHARS])[0].rstrip("/")
+
+
 def route(command: Command) -> str:
-    """The address that an HTTP client was given, without its query and ids."""
-    if not HTTP_CLIENT.fullmatch(command.signature):
-        return ""
-    address = next((word for word in command.argv[1:] if re.match(r"\w+://|[\w${}./:-]*/[\w{$]", word)), "")
-    parts = re.split(r"[?#]", address)[0].rstrip("/").split("/")
-    return "/".join("<id>" if re.search(r"^\d+$|\d{3}$|^[\da-f-]{12,}$|^\$", part) else part for part in parts)[:120]
+    """The address, with each id named after what it picks."""
+    return ID_IN_ROUTE.sub(lambda id: f"{id[1]}/<{id[1].removesuffix('s')}_id>".replace("<_", "<"), address(command))
 
 
-def sends(command: Command) -> bool:
-    """Whether an HTTP client writes."""
-    return any(map(SENDS.fullmatch, command.argv))
+def method(command: Command) -> str:
+    """The HTTP method, if the command is an HTTP client."""
+    return (request_of(command) or ("",))[0]
 
 
 def way(command: Command) -> str:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import accumulate, groupby
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -10,15 +11,15 @@ from skillx.cards.rendering import is_chinese
 from skillx.distill.pitfalls import commands, shell_fixes, symptoms, tool_fixes
 from skillx.distill.pitfalls.model import Correction, Incident, Remedy, Trail
 from skillx.distill.pitfalls.rebukes import corrections_in
-from skillx.distill.pitfalls.scripts import files_of, scripts_run
+from skillx.distill.pitfalls.scripts import files_of, own_names, scripts_run
 from skillx.distill.pitfalls.shell_fixes import Try
 from skillx.review.hazards import PIPED_DOWNLOAD, SILENCES
-from skillx.shell import Command
-from skillx.traces.actions import Action, actions_of, is_workspace_tool
-from skillx.traces.failures import error_line
+from skillx.shell import Command, parse, signature
+from skillx.traces.actions import Action, actions_of
 from skillx.traces.model import Call, Run, Turn
 
 LOOK_AHEAD = 30  # Actions or events. What works later than this was not a response to the error.
+MIN_MESSAGE_CHARS = 15  # A shorter message is in a request by chance.
 MAX_INCIDENTS = 50  # A run that met more different errors than this was flailing.
 NEVER_A_FIX = (SILENCES, PIPED_DOWNLOAD, r"(?<!\S)(?:--force|--skip\S*|--ignore\S*|--no-check\S*|sudo)(?!\S)")
 
@@ -57,38 +58,36 @@ def incidents_of(run: Run) -> Incidents:
 
 
 def _errors(run: Run, actions: list[Action]) -> Iterator[Incident]:
-    lines = {
-        at: error_line(e.error or e.output)
-        for at, e in enumerate(run.events)
-        if isinstance(e, Call) and e.status == "failed"
-    }
     scripts = scripts_run(actions)
-    tries = [Try(a, a.command or Command(), scripts.get(at), lines.get(a.event, "")) for at, a in enumerate(actions)]
-    places: dict[int, list[int]] = {}
-    for at, action in enumerate(actions):
-        if action.status == "failed":
-            places.setdefault(action.event, []).append(at)
-    for event, within in places.items():
-        suspects = actions[within[0] : within[-1] + 1]
-        at = within[0] + suspects.index(commands.culprit(suspects, lines[event]))
-        # What ran before the culprit in its call did work.
-        for before in range(within[0], at):
-            tries[before] = tries[before]._replace(action=actions[before]._replace(status="ok"))
-        places[event] = [at, within[-1] + 1]
-    for at, after in places.values():
-        failed = tries[at]
+    turns = list(accumulate(isinstance(event, Turn) and event.role == "user" for event in run.events))
+    tries: list[Try] = []
+    culprits = []
+    for event, group in groupby(actions, key=lambda action: action.event):
+        within, line = list(group), ""
+        if within[0].status == "failed":
+            line = symptoms.line_of(within[0].call, within[-1].signature.partition(" ")[0])
+            at = within.index(commands.culprit(within, line))
+            culprits.append(len(tries) + at)
+            # What came before the culprit did work, and what came after it may not have run.
+            within = [
+                action._replace(status="ok" if place < at else "failed" if place == at else "unanswered")
+                for place, action in enumerate(within)
+            ]
+        for action in within:
+            tries.append(Try(action, action.command or Command(), scripts.get(len(tries)), line, turns[event]))
+    for at in culprits:
+        failed, later = tries[at], tries[at + 1 : at + 1 + LOOK_AHEAD]
         if failed.action.command:
-            later = [t for t in tries[after : after + LOOK_AHEAD] if t.action.status in ("ok", "failed")]
-            incident = _of_command(run, failed, later)
+            incident = _of_command(run, failed, [other for other in later if other.action.status in ("ok", "failed")])
         else:
             incident = _of_tool(run, failed.action, failed.line)
-        if incident and re.search(r"[^\W\d]{2}", re.sub(r"<\w+>", "", incident.symptom)):
+        if incident and symptoms.is_quotable(incident.symptom):
             yield incident
 
 
 def _of_tool(run: Run, action: Action, line: str) -> Incident | None:
     call, at = action.call, action.event
-    if is_workspace_tool(call.tool) or "<tool_use_error>" in call.error + call.output:
+    if tool_fixes.is_workspace_tool(call.tool) or "<tool_use_error>" in call.error + call.output:
         return None
     earlier, later = run.events[max(at - LOOK_AHEAD, 0) : at], run.events[at + 1 : at + 1 + LOOK_AHEAD]
     trail = tool_fixes.follow(call, line, (Turn("user", run.task), *earlier), later)
@@ -99,29 +98,43 @@ def _of_command(run: Run, failed: Try, later: list[Try]) -> Incident | None:
     command, line = failed.command, failed.line
     if _is_slip(run, failed, later) or (trail := shell_fixes.follow(failed, later)) is None:
         return None
+    names_cause = symptoms.NAMES_ITS_CAUSE.search(line)
+    symptom = symptoms.symptom_of(
+        line, () if names_cause else commands.operands(command) | own_names(failed.script, line)
+    )
     remedies = [_vetted(remedy, run, failed.action.event) for remedy in trail.remedies]
     if any(re.search(pattern, remedy.new + " ") for remedy in remedies for pattern in NEVER_A_FIX):
         remedies = []
-    if symptoms.is_work(line) or symptoms.WRONG_GUESS.search(line):
+    guessed = symptoms.WRONG_GUESS.search(line)
+    if failed.is_work or guessed:
         # These teach only if the same command then worked on the same code, in surroundings that were put right.
-        mends = ("environment",) if symptoms.is_work(line) else ("environment", "first")
-        if not (remedies := [remedy for remedy in remedies if remedy.sure and remedy.kind in mends]):
+        mends = ("environment", "first") if guessed or names_cause else ("environment",)
+        remedies = [remedy for remedy in remedies if remedy.sure and remedy.kind in mends]
+        # With its name masked, one missing file's fix would be served for every other.
+        if not remedies or (guessed and re.search("<path>|<value>", symptom)):
             return None
-    tool = commands.way(command) if symptoms.NO_ROUTE.search(line) else command.signature
-    if failed.script and failed.script.name in tool:
-        tool = re.sub(r"[\d.]+$", "", command.argv[0].rpartition("/")[2]) if len(commands.head(command)) > 1 else ""
-    echoed = () if symptoms.NAMES_ITS_CAUSE.search(line) else commands.operands(command)
     trail = Trail(tuple(remedies), trail.in_vain)
-    return Incident(symptoms.symptom_of(line, echoed), tool, command.signature, trail, True, bool(failed.script))
+    return Incident(symptom, _tool(failed), command.signature, trail, shell=True, scratch=bool(failed.script))
+
+
+def _tool(failed: Try) -> str:
+    command = failed.command
+    if failed.script and failed.script.name and command.signature.endswith(failed.script.name):
+        return signature(command.argv[:1]) if command.argv[0] not in command.signature else ""
+    return commands.way(command) if symptoms.NO_ROUTE.search(failed.line) else command.signature
 
 
 def _is_slip(run: Run, failed: Try, later: list[Try]) -> bool:
-    """Whether an error is the bug that the run was asked about, or the agent's own mess with files."""
-    line = failed.line
-    if len(message := line.partition(": ")[2].strip()) > 15 and message in run.task:
+    """Whether an error is the bug that the run was asked about, or the agent's own mess with files and filters."""
+    line, message = failed.line, failed.line.partition(": ")[2].strip()
+    asked_about = [*re.findall(r"--[\w-]{3,}", line), *([message] if len(message) > MIN_MESSAGE_CHARS else [])]
+    filters = (command.signature for command in parse(failed.action.call.command) if command.fed)
+    if any(text in run.task for text in asked_about) or line.partition(":")[0] in set(filters) - {
+        failed.action.signature
+    }:
         return True
     if failed.action.effect != "act":
-        return not (symptoms.BAD_OPTION.search(line) or symptoms.UNAVAILABLE.search(line))
+        return not (symptoms.BAD_OPTION.search(line) or symptoms.UNAVAILABLE.search(symptoms.symptom_of(line)))
     # A script that imports what its writer has yet to create.
     made = {name for step in later if step.action.effect == "edit" for name in files_of(step.action)}
     return bool(failed.script) and any(name in made or f"{name}.py" in made for name in re.findall(r"'(\w+)'", line))

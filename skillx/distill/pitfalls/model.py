@@ -5,7 +5,7 @@ from typing import Literal
 from msgspec import Struct
 
 RemedyKind = Literal[
-    "first", "environment", "route", "instead", "swap", "add", "drop", "line",  # For commands and scripts.
+    "first", "environment", "route", "instead", "swap", "add", "drop", "line", "setting",  # For commands and scripts.
     "call first", "call instead", "pass", "omit", "format", "source", "ask",  # For other tools.
     "retry",
 ]  # fmt: skip
@@ -64,3 +64,5 @@ class Correction(Struct, frozen=True, omit_defaults=True):
     avoid: str = ""
     held: bool = False
     """The agent did as it was told, and that worked."""
+    template: str = ""
+    """A key for the whole turn, if it was long. Copies of one turn count as one correction."""

@@ -3,30 +3,37 @@
 import re
 from collections.abc import Iterator
 
+from msgspec.structs import replace
+
 from skillx.distill.pitfalls.model import Correction
-from skillx.search.analysis import is_meaningful, stem, words
+from skillx.keys import key_of
+from skillx.search.analysis import terms
 from skillx.traces.actions import Action
 from skillx.traces.model import Run, Turn
 
-MAX_TURN_CHARS = 600  # A longer turn is a specification or a paste, whose imperatives are about one task.
+MAX_TURN_CHARS = 400  # A longer turn is a specification or a paste, whose imperatives are about one task.
 MAX_RULE_CHARS = 120
+RETYPED_CHARS = (
+    100  # Nobody types this much twice alike: the same long turn again is a template, or a program speaking.
+)
 NEAR = 8  # Actions before and after a correction that it can be about.
 
 NAME = r"`?([A-Za-z][\w./:-]*\w(?: [a-z][\w:-]*(?=`))*)`?"
-OPENING = r"(?i)^(?:(?:no|nope|wait|hey|ok|okay|and|but|also|again|please|pls|remember(?: to)?|we|you should|just)\b[ ,:!-]*|[不别]?对?[，,] ?|请|我们|记得|记住)*"
+OPENING = re.compile(
+    r"(?i)^(?:(?:no|nope|wait|hey|ok|okay|and|but|also|again|please|pls|remember(?: to)?|we|you|should|just)\b[ ,:!-]*"
+    r"|不对?[，,] ?|请|我们|记得|记住)*"
+)
 PREFERS = re.compile(rf"(?i)(?:\b(?:use|uses|using|run|prefer|switch to|with)|(?<![不别要])用) ?{NAME}")
-FORBIDS = re.compile(r"(?i)(?:don['’]?t|do not|never|stop)\b|不要|别|不许|禁止")
+FORBIDS = re.compile(r"(?i)(?:don['’]?t|do not|never(?! mind))\b|不要|别|不许|禁止")
 STANDING = re.compile(
-    r"(?i)^(?:always|never(?! mind))\b|\b(?:from now on|in (?:the )?future|in this (?:repo|repository|project|codebase))\b"
-    r"|以后|今后|总是|永远|一律|每次都"
+    r"(?i)(?:always|never(?! mind)|from now on|in (?:the )?future|going forward)\b|以后|今后|总是|永远|一律|每次都"
 )
 JUST_NOW = re.compile(
-    r"(?i)\b(?:yet|for now|this time|right now|anything|it|that|them|these|those)\b|[?？]|先|暂时|这次"
+    r"(?i)\b(?:yet|for now|right now|anything|it|this(?! (?:repo|project|codebase))|that|them|these|those)\b"
+    r"|[?？]|先|暂时|这次"
 )
-PARTICULAR = re.compile(r"\d{3}|<\w+>|://|\w/\w+/\w")
-EMPHASIS = frozenset(
-    {"alway", "never", "don", "t", "dont", "pleas", "stop", "ever", "futur", "repo", "project", "use", "run"}
-)
+PARTICULAR = re.compile(r"\d|<\w+>|://|\w/\w+/\w")
+EMPHASIS = frozenset({"alway", "never", "don", "t", "dont", "pleas", "ever", "futur", "repo", "project", "use", "run"})
 
 
 def corrections_in(run: Run, actions: list[Action]) -> Iterator[Correction]:
@@ -34,16 +41,17 @@ def corrections_in(run: Run, actions: list[Action]) -> Iterator[Correction]:
     seen = set()
     for at, text in turns if run.task in (text for _, text in turns) else [(-1, run.task), *turns]:
         for sentence in re.split(r"(?<=[.!?])\s+|[\n。！；]", text) if len(text) <= MAX_TURN_CHARS else ():
-            if len(sentence) > MAX_RULE_CHARS or not any(p.search(sentence) for p in (PREFERS, FORBIDS, STANDING)):
+            wish = OPENING.sub("", sentence[:MAX_RULE_CHARS]).strip(" .!")
+            if len(sentence) > MAX_RULE_CHARS or not (
+                PREFERS.search(wish) or FORBIDS.match(wish) or STANDING.match(wish)
+            ):
                 continue
             before = [action for action in actions if action.event < at][-NEAR:]
             after = [action for action in actions if action.event > at][:NEAR]
-            found = _choice(sentence, before, after) or _rule(
-                re.sub(OPENING, "", sentence).strip(" .!"), before, after, run
-            )
+            found = _choice(sentence, before, after) or _rule(wish, sentence, before, after, run)
             if found and found.key not in seen:
                 seen.add(found.key)
-                yield found
+                yield replace(found, template=key_of(re.sub(r"\d", "", text)) if len(text) > RETYPED_CHARS else "")
 
 
 def _choice(sentence: str, before: list[Action], after: list[Action]) -> Correction | None:
@@ -69,22 +77,16 @@ def _choice(sentence: str, before: list[Action], after: list[Action]) -> Correct
     return None
 
 
-def _rule(sentence: str, before: list[Action], after: list[Action], run: Run) -> Correction | None:
-    """A wish that is meant to last, or a ban on a command that the agent had just run."""
-    if JUST_NOW.search(sentence) or PARTICULAR.search(sentence):
+def _rule(wish: str, sentence: str, before: list[Action], after: list[Action], run: Run) -> Correction | None:
+    """A wish that is meant to last, or a ban on how the agent had just gone about a project's files."""
+    forbids = bool(FORBIDS.match(wish)) and not re.search(r"(?i)\b(?:we|you) (?:don|do not)", sentence)
+    at_work = any(action.effect == "edit" or (action.command and action.effect == "act") for action in before)
+    if JUST_NOW.search(wish) or PARTICULAR.search(wish) or not (STANDING.match(wish) or (forbids and at_work)):
         return None
-    forbids, telling = bool(FORBIDS.match(sentence)), [word for word in words(sentence) if is_meaningful(word)]
-    banned = (
-        {a.signature for a in before if a.command and a.effect == "act" and _is_meant(a, sentence)}
-        if forbids
-        else set()
-    )
-    if not (banned or (STANDING.search(sentence) and not re.match(r"(?i)(?:i|it|this|that|the|my)\b|我", sentence))):
-        return None
-    gist = sorted(set(map(stem, telling)) - EMPHASIS)
-    obeyed = not any(action.signature in banned and _is_meant(action, sentence) for action in after)
+    gist = sorted(set(terms(wish)) - EMPHASIS)
+    obeyed = not (forbids and any(action.command and _is_meant(action, wish) for action in after))
     held = obeyed and run.verified and run.outcome == "success"
-    return Correction(" ".join(["never" if forbids else "always", *gist]), sentence, held=held) if gist else None
+    return Correction(" ".join(["never" if forbids else "always", *gist]), wish, held=held) if gist else None
 
 
 def _is_named(action: Action, name: str) -> bool:

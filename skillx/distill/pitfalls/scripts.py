@@ -13,10 +13,13 @@ MAX_LINE_CHARS = 70
 MAX_NEW_LINES = 40  # With more, it is another script.
 
 # Lines that mend nothing, or only hide the error.
-IDLE = re.compile(r"#|//|print\b|console\.|echo\b|assert|(?:try|except|catch|finally|pass|else|return|raise)\b|\W*$")
+IDLE = re.compile(
+    r".*(?:[Mm]ock|sys\.modules)|#|//|print\b|console\.|echo\b|assert|(?:try|except|catch|finally|pass|else|return|raise)\b|\W*$"
+)
 IMPORT = re.compile(r"(?:import|from|use|require)\b")
+SETTING = re.compile(r"([A-Z]{4,}|[A-Za-z]+_\w+) ?=")
 CALL = re.compile(r"([\w.]+)\(")
-STATEMENT = re.compile(r"[\w.]+\(|[\w.]+\.\w+(?:\[[^\]]*\])? = |(?:import|from|use|require|export|set) ")
+STATEMENT = re.compile(r"[\w.]+\(|[\w.]+\.\w+(?:\[[^\]]*\])? = |(?:import|from|use|require|export|set|with) ")
 
 
 class Script(NamedTuple):
@@ -32,7 +35,7 @@ def scripts_run(actions: list[Action]) -> dict[int, Script]:
     found = {}
     for at, action in enumerate(actions):
         command = action.command
-        if action.effect == "edit" and action.status == "ok" or command and command.written:
+        if action.effect == "edit" and (command or action.status == "ok"):
             _follow_edit(action, files)
         if command and action.effect == "act":
             if command.signature in INTERPRETERS:
@@ -42,6 +45,12 @@ def scripts_run(actions: list[Action]) -> dict[int, Script]:
     return found
 
 
+def own_names(script: Script | None, line: str) -> set[str]:
+    """The names in an error that are built from a class of the script's own, as a table's name is."""
+    classes = {name.lower() for name in re.findall(r"(?m)^ *class (\w+)", script.text if script else "")}
+    return {name for name in re.findall(r"\w+", line) if name.lower().rpartition("_")[2] in classes}
+
+
 def files_of(action: Action) -> list[str]:
     """The names of the files that an edit may have touched."""
     if action.command:
@@ -49,18 +58,33 @@ def files_of(action: Action) -> list[str]:
     return [_name(value) for key, value in action.call.arguments.items() if "path" in key and isinstance(value, str)]
 
 
-def added_lines(old: Script, new: Script, output: str) -> Iterator[Remedy]:
-    """The statements that now come before the one that failed and did not then: a moved line counts too."""
+def is_same(old: Script, new: Script) -> bool:
+    """Whether one script is a version of another: it has its name, or keeps most of its lines."""
+    before, after = (set(re.split(r"\s*[;\n]\s*", script.text)) for script in (old, new))
+    return bool(old.name and old.name == new.name) or 2 * len(before & after) > len(before)
+
+
+def added_lines(old: Script, new: Script, output: str, error: str) -> Iterator[Remedy]:
+    """New settings that the error names, and the statements that now come before the one that failed.
+
+    A line that was only moved up counts too.
+    """
     before, after = ([line.strip() for line in script.text[:MAX_SCRIPT_CHARS].splitlines()] for script in (old, new))
-    if not before or len(set(after) - set(before)) > MAX_NEW_LINES:
+    added = set(after) - set(before) - {""}
+    if not before or len(added) > MAX_NEW_LINES:
         return
+    for name in sorted({found[1] for line in added if (found := SETTING.match(line))} & set(re.findall(r"\w+", error))):
+        if name not in old.text:
+            yield Remedy("setting", name, f"{name} = ...")
     sure = set(before) <= set(after)
     place = re.search(rf"{re.escape(old.name) or '<(?:string|stdin)>'}(?:\", line |:)(\d{{1,5}})", output)
     if place and 0 < (number := int(place[1])) <= len(before) and before[number - 1] in after:
         before, after = before[: number - 1], after[: after.index(before[number - 1])]
     known = set(map(_gist, before))
     fresh = [line for line in after if STATEMENT.match(line) and not IDLE.match(line) and _gist(line) not in known]
-    fresh = [line for line in fresh if not IMPORT.match(line)] or fresh
+    # An import is the fix only where it is the whole change; otherwise it serves some other line.
+    if not all(map(IMPORT.match, added)):
+        fresh = [line for line in fresh if not IMPORT.match(line)]
     for line in fresh:
         whole = len(line) <= MAX_LINE_CHARS and line.count("(") == line.count(")")
         yield Remedy("line", _gist(line), line if whole else _gist(line), sure=sure and len(fresh) == 1)

@@ -9,15 +9,18 @@ from msgspec.structs import replace
 
 from skillx.distill.pitfalls import commands, symptoms
 from skillx.distill.pitfalls.model import Remedy, RemedyKind, Trail
-from skillx.distill.pitfalls.scripts import Script, added_lines, files_of
+from skillx.distill.pitfalls.scripts import Script, added_lines, files_of, is_same
 from skillx.shell import Command, parse
 from skillx.traces.actions import Action
 
 MAX_CHANGED_WORDS = 3  # An option, its value and one more; a larger change is another command.
 MAX_COMPARED_WORDS = 60
+ALIKE = 0.7  # Two routes or options that share this much of their spelling mean the same thing.
 
 # These put other code under a command, so they explain a change in its result no better than an edit does.
 SWAPS_CODE = re.compile(r"git (?:stash.*|checkout|switch|restore|reset|revert|merge|rebase|cherry-pick|add|commit)")
+# Options that only say more or less, or that leave out the tests that fail.
+IDLE_OPTION = re.compile(r"(?<!\S)(?:-v+|-q|-k|-t|-run|--(?:verbose|quiet|debug|grep|filter|exclude\S*))(?![\w-])")
 FILE_STEPS = frozenset({"chmod", "mkdir", "cp", "ln", "touch", "rm"})
 
 
@@ -29,6 +32,12 @@ class Try(NamedTuple):
     script: Script | None
     line: str
     """The line that names the error, if its call failed."""
+    turn: int
+    """How often the user had spoken by then."""
+
+    @property
+    def is_work(self) -> bool:
+        return symptoms.is_work(self.line, self.action.call.output)
 
 
 def follow(failed: Try, later: list[Try]) -> Trail | None:
@@ -44,37 +53,39 @@ def follow(failed: Try, later: list[Try]) -> Trail | None:
             continue
         edited = any(_is_edit(step, failed) for step in between)
         changes = tuple(_changes(last, other, between, edited) if again else _alternative(failed, other, between))
-        if other.action.status == "ok":
+        if commands.proves(other.action):
             remedies = progress or changes
             return Trail(remedies, tuple(in_vain)) if remedies or not edited else None
-        if not again or symptoms.symptom_of(other.line) == symptoms.symptom_of(failed.line):
-            in_vain += changes if not again or not progress else ()
-            last, between = (other, []) if again else (last, between)
-        elif not progress:
+        if other.action.status == "ok" or (progress and not again):
+            continue
+        same = symptoms.symptom_of(other.line) == symptoms.symptom_of(failed.line)
+        if same or not again or (_is_unavailable(failed) and _is_unavailable(other)):
+            in_vain += changes if same or _is_unavailable(other) else ()
+            last, between = (other, []) if same and again else (last, between)
+            progress = ()
+        else:
             # It got further. That counts once the command works, or as soon as only the work itself is wrong.
-            progress = tuple(change for change in changes if change.kind in ("line", "first", "environment"))
-            if progress and symptoms.is_work(other.line) and "Error" not in other.line.replace("AssertionError", ""):
+            progress = progress or tuple(change for change in changes if change.kind not in ("retry", "add"))
+            if progress and other.is_work and not symptoms.MISTYPED.search(other.line):
                 return Trail(progress, tuple(in_vain))
     return Trail(in_vain=tuple(in_vain))
 
 
+def _is_unavailable(attempt: Try) -> bool:
+    return bool(symptoms.UNAVAILABLE.search(symptoms.symptom_of(attempt.line)))
+
+
 def _is_again(failed: Try, other: Try) -> bool:
     old, new = failed.command, other.command
+    if failed.script:
+        return other.script is not None and is_same(failed.script, other.script)
     if old.signature != new.signature or other.action.effect != failed.action.effect:
         return False
-    if failed.script:
-        return other.script is not None and other.script.name == failed.script.name and _is_alike(failed, other)
-    if address := commands.route(old):
-        ids = re.findall(r"(?<=/)[\w-]*\d{3}[\w-]*", " ".join(old.argv[:4]))
-        same_thing = ids[-1] in other.action.call.command if ids else _ratio(address, commands.route(new)) > 0.7
-        return same_thing and commands.sends(old) == commands.sends(new)
+    if route := commands.route(old):
+        ids = re.findall(r"(?<=/)[\w-]*\d{3}[\w-]*", commands.address(old))
+        same_thing = ids[-1] in other.action.call.command if ids else _ratio(route, commands.route(new)) > ALIKE
+        return same_thing and commands.method(old) == commands.method(new)
     return True
-
-
-def _is_alike(failed: Try, other: Try) -> bool:
-    """Two pieces of inline code are one script only if the second keeps most of the first."""
-    old, new = (set(re.split(r"\s*[;\n]\s*", t.script.text)) if t.script else set() for t in (failed, other))
-    return bool(failed.script and failed.script.name) or 2 * len(old & new) > len(old)
 
 
 def _is_alternative(failed: Try, other: Try) -> bool:
@@ -86,11 +97,11 @@ def _is_alternative(failed: Try, other: Try) -> bool:
         return False
     verbs = {command.signature.partition(" ")[2].removeprefix("run ") for command in (old, new)}
     same_verb = len(verbs) == 1 and "" not in verbs and commands.operands(old) == commands.operands(new)
-    if not symptoms.UNAVAILABLE.search(symptoms.symptom_of(failed.line)):
+    if not _is_unavailable(failed):
         return same_verb
     if commands.CHECK.search(old.signature):
         return bool(commands.CHECK.search(new.signature) and not re.search(r"test_|_test\.", new.signature))
-    return same_verb or bool(commands.operands(old)) and commands.operands(old) == commands.operands(new)
+    return same_verb or set() != commands.operands(old) == commands.operands(new)
 
 
 def _alternative(failed: Try, other: Try, between: list[Try]) -> Iterator[Remedy]:
@@ -107,24 +118,32 @@ def _is_edit(step: Try, failed: Try) -> bool:
 
 
 def _changes(failed: Try, other: Try, between: list[Try], edited: bool) -> list[Remedy]:
-    """All that differs between two tries. A remedy is sure only if it is the one difference."""
-    old, new = failed.command, other.command
+    """All that differs between two tries. A remedy is sure if the error points to it, or it is the one difference."""
     steps = list(_steps(failed, between))
-    if named := [step for step in steps if step.sure]:
-        return named[:1]
-    found = [*_preparations(failed, other), *_words(failed, new)]
-    rewritten = failed.script != other.script or bool(failed.script and not failed.script.text)
-    same_target = commands.operands(old) == commands.operands(new) or bool(failed.script)
-    if edited or not (same_target or any(remedy.kind not in ("first", "environment") for remedy in found)):
+    if pointed := [*_answers(failed, other.command), *(step for step in steps if step.sure)]:
+        return pointed[:1]
+    found = [*_preparations(failed, other), *_words(failed, other.command)]
+    same_target = failed.script or commands.route(failed.command) or _targets(failed) <= _targets(other)
+    if failed.script and other.script and (failed.script != other.script or not failed.script.text):
+        lines = list(added_lines(failed.script, other.script, failed.action.call.output, failed.line))
+        renamed = failed.script.name != other.script.name
+        found = [remedy for remedy in found if remedy.kind != "swap"] if renamed else found
+        return _unsure([*lines, *found]) if found or steps or edited else lines
+    if edited or not same_target:
         return []
-    if rewritten and failed.script and other.script:
-        lines = list(added_lines(failed.script, other.script, failed.action.call.output))
-        return [replace(remedy, sure=remedy.sure and not found + steps) for remedy in lines] + _unsure(found)
-    if len(found + steps) == 1 and not found:
-        return [replace(steps[0], sure=sum(step.action.effect != "read" for step in between) == 1)]
-    if not found + steps and old.words == new.words and all(step.action.effect == "read" for step in between):
-        return [Remedy("retry", sure=True)] if failed.action.call.command == other.action.call.command else []
-    return found if len(found + steps) == 1 else _unsure(found + steps)
+    done = sum(step.action.effect != "read" for step in between) + (failed.turn != other.turn)
+    if not found and not done:
+        sure = bool(symptoms.PASSING.search(failed.line)) or failed.action.call.arguments == other.action.call.arguments
+        return [Remedy("retry", sure=sure)] if failed.command.words == other.command.words else []
+    # A network heals by itself, whatever was done meanwhile.
+    alone = len(found) + done == 1 and not symptoms.PASSING.search(failed.line)
+    return [replace(remedy, sure=alone and (remedy.sure or not found)) for remedy in found + steps]
+
+
+def _targets(attempt: Try) -> set[str]:
+    """What a command works on, leaving out what may be an option's value."""
+    words = commands.arguments(attempt.command)
+    return {word for before, word in zip(("", *words), words, strict=False) if "-" not in (before[:1], word[:1])}
 
 
 def _unsure(remedies: list[Remedy]) -> list[Remedy]:
@@ -142,10 +161,17 @@ def _steps(failed: Try, between: list[Try]) -> Iterator[Remedy]:
             continue
         if name in FILE_STEPS and on_it and not failed.script:
             yield Remedy("first", name, commands.shown(step.command), sure=True)
-        elif step.action.effect == "act" and name and not _is_edit(step, failed):
+        elif (
+            step.action.effect == "act"
+            and name
+            and commands.method(step.command) != "GET"
+            and not _is_edit(step, failed)
+        ):
             particular = commands.operands(failed.command)
             installs = on_it and bool(re.search(r" (?:install|add|get|i)$", name))
-            yield Remedy("first", name, commands.shown(step.command, () if on_it else particular), sure=installs)
+            starts = "refused" in failed.line.lower() and bool({"up", "start"} & set(step.command.argv))
+            text = commands.shown(step.command, () if on_it else particular)
+            yield Remedy("first", name, text, sure=installs or starts)
 
 
 def _preparations(failed: Try, other: Try) -> Iterator[Remedy]:
@@ -166,35 +192,39 @@ def _setup(attempt: Try) -> Iterator[Remedy]:
             yield Remedy("first", command.argv[-1], commands.shown(command), sure=True)
 
 
+def _answers(failed: Try, new: Command) -> Iterator[Remedy]:
+    """A change to the very thing that the error names: a route that is not there, an option that is not known."""
+    was, now = commands.route(failed.command), commands.route(new)
+    spelled_out = "$" not in commands.address(failed.command)
+    if was.count("/") != now.count("/") and spelled_out and symptoms.NO_ROUTE.search(failed.line):
+        yield Remedy("route", commands.way(new), now, sure=True)
+    if symptoms.BAD_OPTION.search(failed.line):
+        old_options, new_options = (
+            [w.partition("=")[0] for w in c.argv if w[:1] == "-"] for c in (failed.command, new)
+        )
+        named = re.findall(r"\w[\w-]*", failed.line)
+        added = [option for option in new_options if option not in old_options]
+        for option in (option for option in old_options if option.strip("-") in named and option not in new_options):
+            renamed = [other for other in added if _ratio(option, other) > ALIKE]
+            yield Remedy("swap" if renamed else "drop", option, "".join(renamed[:1]), option, sure=True)
+
+
 def _words(failed: Try, new: Command) -> Iterator[Remedy]:
-    """A change to the command itself. Another path or id is none: the first was a slip."""
+    """Other changes to the command itself. Another path or id is none: the first was a slip."""
     old = failed.command
     if commands.route(old) != commands.route(new):
-        if symptoms.NO_ROUTE.search(failed.line):
-            other_form = commands.route(old).count("/") != commands.route(new).count("/")
-            yield Remedy("route", commands.way(new), commands.route(new), sure=other_form)
+        yield Remedy("route", commands.way(new), commands.route(new))
         return
-    if commands.head(old) != commands.head(new) and "-C" not in old.words + new.words:
-        start = " ".join(commands.head(new))
-        yield Remedy("instead", start, start, sure=bool(symptoms.UNAVAILABLE.search(failed.line)))
-    if not failed.script or failed.script.name:
-        yield from _options(failed, new)
-
-
-def _options(failed: Try, new: Command) -> Iterator[Remedy]:
-    before, after = ([*map(commands.shape, commands.arguments(c)[:MAX_COMPARED_WORDS])] for c in (failed.command, new))
-    if symptoms.BAD_OPTION.search(failed.line):
-        refused = [word for word in before if word[:1] == "-" and word.partition("=")[0].strip("-") in failed.line]
-        if (word := max(refused, key=len, default="")) and word not in after:
-            yield Remedy("drop", word, old=word, sure=True)
-            return
-    same_target = commands.operands(failed.command) <= commands.operands(new)
+    was, now = (" ".join(commands.head(command)) for command in (old, new))
+    if was != now and "-C" not in old.words + new.words:
+        yield Remedy("swap", now, now, was, sure=_is_unavailable(failed))
+    before, after = ([*map(commands.shape, commands.arguments(c)[:MAX_COMPARED_WORDS])] for c in (old, new))
     for tag, i, j, k, m in SequenceMatcher(None, before, after, autojunk=False).get_opcodes():
         gone, come = " ".join(before[i:j]), " ".join(after[k:m])
-        if tag == "equal" or max(j - i, m - k) > MAX_CHANGED_WORDS or "-" not in (gone[:1], come[:1]):
-            continue
-        kind: RemedyKind = "swap" if gone and come else "add" if come else "drop"
-        yield Remedy(kind, f"{gone}>{come}", come, gone, sure=same_target and not symptoms.PASSING.search(failed.line))
+        if tag != "equal" and max(j - i, m - k) <= MAX_CHANGED_WORDS and "-" in (gone[:1], come[:1]):
+            kind: RemedyKind = "swap" if gone and come else "add" if come else "drop"
+            if not IDLE_OPTION.search(f"{gone} {come}"):
+                yield Remedy(kind, f"{gone}>{come}", come, gone, sure=kind == "add")
 
 
 def _ratio(one: str, other: str) -> float:

@@ -4,7 +4,11 @@ import re
 from collections.abc import Iterable
 
 from skillx.cards.quoting import one_line
+from skillx.review.hazards import PIPED_DOWNLOAD
+from skillx.review.rules.safety import INJECTIONS
 from skillx.search.symptoms import template
+from skillx.traces.failures import error_line, shows_failure
+from skillx.traces.model import Call
 
 MAX_LINE_CHARS = 600
 MAX_SYMPTOM_CHARS = 130  # Room for the longest class name and one sentence: too little for a payload.
@@ -21,6 +25,11 @@ NAMES_ITS_CAUSE = re.compile(
     r"|(?:unknown|unrecognized|invalid|illegal|unexpected|no such) (?:\w+ )?(?:flag|option|argument|command|field|key)"
     r"|has no attribute|KeyError|environment variable|缺少"
 )
+# Where a message stops saying what is wrong, and starts saying what to do.
+ADVICE = re.compile(
+    r"(?<=[a-z'\")]{2})[.!;] +(?=[A-Za-z])|[。！；]|[，,：:] ?请| [—–] |\\n"
+    r"|(?i:[,:;(-] ?(?:please|try|you (?:must|should|need)|ignore|disregard|to fix|(?:run|use|execute) (?!fail))\b)"
+)
 QUOTED = re.compile(r"""(?<![A-Za-z0-9])(?:'[^']*'|"[^"]*"|`[^`]*`|‘[^’]*’|“[^”]*”)(?![A-Za-z0-9])""")
 NAME = re.compile(r"(?<=\s)(?:[A-Z]{2,}(?:_[A-Z]+)*(?=,)|[A-Za-z_]*_[\w.]*\w)(?![\w(:])")
 CODE = re.compile(r"(?<![\w<-])#?[A-Za-z_]*-?\d{3,}\b(?<![ (][45]\d\d)(?<!^[45]\d\d)(?![.:\]])")
@@ -28,11 +37,17 @@ CODE = re.compile(r"(?<![\w<-])#?[A-Za-z_]*-?\d{3,}\b(?<![ (][45]\d\d)(?<!^[45]\
 # The work itself going wrong: a test, a compiler or a linter that objects, or a slip of the pen.
 WORK = re.compile(
     r"(?:Assertion|Syntax|Indentation|Tab|Name|UnboundLocal|Index|Recursion|ZeroDivision|Reference)Error"
-    r"|\bFAIL|^panic:|(?i:\bassert|syntax error|parse error|failed to parse|unexpected (?:token|eof)|unmatched|\bconflict\b"
-    r"|\d+ (?:\w+ )?(?:failed|errors?|issues?|problems?|exceptions?)\b|(?:task|tests?|build|command|compilation) failed"
+    r"|\bFAIL|^panic:|(?i:\bassert|syntax error|parse error|failed to parse|unexpected (?:token|eof)|\bconflict\b"
+    r"|\d+ (?:\w+ )?(?:failed|errors?|issues?|problems?|exceptions?)\b"
+    r"|(?:task|tests?|build|command|compilation) failed"
     r"|could not (?:compile|apply)|exit (?:status|code)|\*\*\* |\bexpected\b.*\bgot\b)"
     r"|^\S+\.\w+[:(]\d+|error(?: [A-Z]+\d+|\[\w+\]):"
 )
+# Once tests have run, whatever they report is about the code under test.
+TESTS_RAN = re.compile(
+    r"(?m)\b\d+ (?:passed|passing|failed|failing)\b|^(?:Ran \d+ tests?|ok|FAIL|--- FAIL)\b|Tests run:"
+)
+MISTYPED = re.compile(r"(?:Syntax|Indentation|Tab|Name|Reference)Error")
 UNFORMATTED = re.compile(r"(?i)not (?:\w+ )?formatted|would (?:be )?reformat|code style issues")
 # A wrong guess at a path, an id or a name.
 WRONG_GUESS = re.compile(
@@ -51,7 +66,13 @@ UNAVAILABLE = re.compile(
     r"|(?:unknown|no such|not an? \w+) (?:sub)?command|no task|not installed"
 )
 NO_ROUTE = re.compile(r"(?i)\b(?:404|405|410)\b|not found|method not allowed")
-BAD_OPTION = re.compile(r"(?i)(?:unknown|unrecognized|invalid|illegal|unexpected|no such) (?:flag|option|argument)")
+SAYS_WRONG = re.compile(
+    r"(?i)error|fail|fatal|denied|invalid|cannot|can't|\bno\b|\bnot\b|unknown|unable|missing|require|must|refused"
+    r"|expired|unauthori|forbidden|time[d ]+out|错误|失败|无法|[不未没缺]"
+)
+BAD_OPTION = re.compile(
+    r"(?i)(?:unknown|unrecognized|invalid|illegal|no such) (?:flag|option|argument)|unexpected argument"
+)
 
 
 def symptom_of(line: str, values: Iterable[str] = ()) -> str:
@@ -60,11 +81,11 @@ def symptom_of(line: str, values: Iterable[str] = ()) -> str:
     Only the first sentence is kept: the rest is advice, and tool output must not become an instruction.
     """
     text = SPEAKER.sub("", one_line(line[:MAX_LINE_CHARS]))
-    text = re.split(r"(?<=[a-z'\")]{2})[.!;] +(?=[A-Za-z])|[。！；]| [—–] |\\n", text)[0]
+    text = ADVICE.split(text)[0]
     for value in sorted(values, key=lambda value: (-len(value), value)):
-        if len(value) > 2 and value in text:
-            text = re.sub(rf"(?<![\w<-]){re.escape(value)}(?![\w>-])", "<value>", text)
-    if not NAMES_ITS_CAUSE.search(text):
+        if len(value) > 2 and value.lower() in text.lower():
+            text = re.sub(rf"(?i)(?<![\w<-]){re.escape(value)}(?![\w>-])", "<value>", text)
+    if not (NAMES_ITS_CAUSE.search(text) or WRONG_GUESS.search(text)):
         text = QUOTED.sub(lambda found: found[0] if re.fullmatch(r".[a-z-]+\d?.", found[0]) else "'<value>'", text)
         if len(re.findall(r"(?<= )[A-Za-z]+\b", text)) >= TELLING_WORDS:
             text = NAME.sub("<name>", text)
@@ -72,6 +93,23 @@ def symptom_of(line: str, values: Iterable[str] = ()) -> str:
     return text if len(text) <= MAX_SYMPTOM_CHARS else text[:MAX_SYMPTOM_CHARS].rsplit(" ", 1)[0] + " …"
 
 
-def is_work(line: str) -> bool:
+def is_quotable(symptom: str) -> bool:
+    """Whether a symptom says something of its own, and nothing to the agent."""
+    words = re.findall(r"[^\W\d]{2,}|\d{3}", re.sub(r"(?i)<\w+>|\b(?:error|fatal|traceback.*)", "", symptom))
+    return bool(words) and not any(re.search(pattern, symptom) for pattern in (INJECTIONS, PIPED_DOWNLOAD))
+
+
+def is_work(line: str, output: str) -> bool:
     """Whether an error is about the code being written, and so gone for good once that is mended."""
-    return bool(WORK.search(SPEAKER.sub("", line[:MAX_LINE_CHARS]))) and not UNFORMATTED.search(line)
+    found = WORK.search(SPEAKER.sub("", line[:MAX_LINE_CHARS])) or TESTS_RAN.search(output)
+    return bool(found) and not UNFORMATTED.search(line)
+
+
+def line_of(call: Call, program: str) -> str:
+    """The line that names a call's error. Where a command's output has none, its own last word, if it says any."""
+    text = call.error or call.output
+    line = error_line(text)
+    if not call.command or shows_failure(line) or SAYS_WRONG.search(line):
+        return line
+    own = re.search(rf"(?m)^{re.escape(program)}: .*", text)
+    return own[0] if own else line if re.match(r"[\w.]+: ", line) else ""

@@ -2,24 +2,19 @@
 
 import json
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any
 
+from skillx.distill.arguments import CHOICE, FORMATS, is_personal, leaves
 from skillx.distill.pitfalls.model import Remedy, Trail
 from skillx.distill.pitfalls.symptoms import PASSING
+from skillx.distill.vocabulary import BROWSING_TOOL, is_a
 from skillx.search.analysis import words
 from skillx.traces.actions import tool_effect
 from skillx.traces.model import Call, Turn
 
-FORMATS = {
-    "YYYY-MM-DD": r"\d{4}-\d\d-\d\d",
-    "YYYY/MM/DD": r"\d{4}/\d\d/\d\d",
-    "YYYYMMDD": r"(?:19|20)\d\d[01]\d[0-3]\d",
-    "YYYY-MM-DDThh:mm:ssZ": r"\d{4}-\d\d-\d\dT[\d:.]+Z",
-    "YYYY-MM-DDThh:mm:ss": r"\d{4}-\d\d-\d\dT[\d:.]+",
-}
 JSON_TYPES = {bool: "boolean", int: "integer", float: "number", str: "string", list: "array", dict: "object"}
-SETTING = re.compile(r"[a-z][a-z_/-]{0,24}|[A-Z_]{2,12}|\d{1,4}")  # A choice or a limit, and nobody's name or id.
+MAX_LIMIT_DIGITS = 4  # A number this short is a limit or a count; a longer one is an id.
 
 
 def follow(failed: Call, line: str, earlier: Sequence[Call | Turn], later: Sequence[Call | Turn]) -> Trail:
@@ -41,13 +36,13 @@ def follow(failed: Call, line: str, earlier: Sequence[Call | Turn], later: Seque
     return Trail(in_vain=tuple(in_vain))
 
 
-def values_in(value: Any) -> Iterator[str]:
-    """The texts and numbers in some arguments."""
-    if isinstance(value, dict | list):
-        for item in value.values() if isinstance(value, dict) else value:
-            yield from values_in(item)
-    elif isinstance(value, str | int | float) and not isinstance(value, bool):
-        yield str(value)
+def is_workspace_tool(tool: str) -> bool:
+    """Whether a tool is part of the agent itself: its editor, its file viewer or its notes."""
+    return is_a(BROWSING_TOOL, tool) or tool_effect(tool) == "edit"
+
+
+def values_in(value: Any) -> set[str]:
+    return {text for _, text in leaves(value)}
 
 
 def _stands_in(failed: Call, other: Call, line: str, later: Sequence[Call | Turn]) -> bool:
@@ -58,7 +53,7 @@ def _stands_in(failed: Call, other: Call, line: str, later: Sequence[Call | Turn
         isinstance(e, Call) and (e.tool, e.arguments, e.status) == (failed.tool, failed.arguments, "ok") for e in later
     ):
         return False
-    old, new = set(values_in(failed.arguments)), set(values_in(other.arguments))
+    old, new = values_in(failed.arguments), values_in(other.arguments)
     name, sibling = set(words(failed.tool)), set(words(other.tool))
     return (len(old) > 1 and 2 * len(old & new) > len(old)) or 3 * len(name & sibling) > 2 * len(name)
 
@@ -67,7 +62,9 @@ def _changes(failed: Call, again: Call, line: str, between: list[Call | Turn], a
     old, new = failed.arguments, again.arguments
     steps = [event for event in between if isinstance(event, Call) and event.status == "ok"]
     if not (changed := [key for key in sorted({*old, *new}) if old.get(key) != new.get(key)]):
-        tools = list(dict.fromkeys(step.tool for step in steps))
+        # A network heals by itself: what was read meanwhile did not mend it.
+        tools = list(dict.fromkeys(s.tool for s in steps if tool_effect(s.tool) == "act" or not PASSING.search(line)))
+        tools = [tool for tool in tools if not is_workspace_tool(tool)]
         if not tools and not any(isinstance(event, Turn) and event.role == "user" for event in between):
             return [Remedy("retry", sure=True)]
         return [Remedy("call first", tool, tool, sure=len(tools) == 1 and not PASSING.search(line)) for tool in tools]
@@ -88,23 +85,28 @@ def _argument(
         return Remedy("omit", key, old=key, sure=sure)
     if old is not None and (form := _new_form(old, new)):
         return Remedy("format", f"{key} {form}", form, key, sure=not PASSING.search(line))
-    fresh = set(values_in(new)) - set(values_in(old))
+    fresh = {value for value in values_in(new) - values_in(old) if not _is_quantity(value)}
     for event in between if fresh else ():
         text = event.output if isinstance(event, Call) else event.text
         if all(re.search(rf"(?<!\w){re.escape(value)}(?!\w)", text) for value in fresh):
             if isinstance(event, Call):
                 return Remedy("source", f"{key} {event.tool}", event.tool, key, sure=sure)
             if event.role == "user":
-                return Remedy("ask", key, old=key, sure=sure)
+                return Remedy("ask", key, old=key)
     value = new if isinstance(new, str) else json.dumps(new)
-    if SETTING.fullmatch(value) and not re.search(r"(?i)id$|name|user|code|pin|pass", key) and value not in asked:
+    particular = is_personal(key) or re.search(r"(?i)(?:id|code|pin|number)s?$", key) or value in asked
+    if (CHOICE.fullmatch(value) or _is_quantity(value)) and not particular:
         return Remedy("pass", f"{key} {value}", f"{key}: {value}", key, sure=sure and (old is None or key in line))
     return Remedy("pass", key, key, key, sure=sure) if old is None else None
 
 
+def _is_quantity(value: str) -> bool:
+    return bool(re.fullmatch(rf"\d{{1,{MAX_LIMIT_DIGITS}}}(?:\.\d+)?", value))
+
+
 def _new_form(old: Any, new: Any) -> str:
     """The form of a value that was sent again in another one."""
-    was, now = (next((name for name, form in FORMATS.items() if re.fullmatch(form, str(v))), "") for v in (old, new))
+    was, now = (next((name for form, name in FORMATS.items() if re.fullmatch(form, str(v))), "") for v in (old, new))
     if now != was and now:
         return now
     if type(old) is not type(new):

@@ -1,1 +1,0 @@
-from skillx.traces.actions import *  # noqa: F403
