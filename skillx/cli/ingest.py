@@ -63,11 +63,13 @@ def ingest_command(
         say_json(report)
     elif report.runs:
         _print_runs(report.runs, list_all=list_all, dry_run=dry_run)
+        for ending in report.trials:
+            say(ending)
         if report.cards:
             from skillx.cli.distill import print_reports
 
             print_reports(found, report.cards, dry_run=dry_run)
-        else:
+        elif not report.trials:
             say("No card changed. See the cards with: skillx list")
     elif not (report.refused or report.left_out):
         say("No runs to take: no request there has been answered yet, or its run was forgotten.")

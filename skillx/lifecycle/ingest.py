@@ -62,6 +62,8 @@ class Report(Struct, frozen=True):
     notices: list[Remark]
     left_out: dict[str, int]
     """The number of runs of each other project."""
+    trials: list[str]
+    """How each trial ended that these runs decided."""
 
 
 def ingest(
@@ -108,7 +110,9 @@ def _record(gathering: Gathering, options: Options) -> Report:
             store.put(unstored, gathering.notes)
         if news:
             cards = _learn(change, ledger, news, options)
-    return Report(reports, cards, gathering.refused, gathering.notices, dict(gathering.left_out().most_common()))
+    trials = _settle(gathering.library, options) if news and not options.dry_run else []
+    left_out = dict(gathering.left_out().most_common())
+    return Report(reports, cards, gathering.refused, gathering.notices, left_out, trials)
 
 
 def _overrule(gathering: Gathering, copies: Sequence[Copy], options: Options) -> set[str]:
@@ -154,6 +158,12 @@ def _learn(change: Change, ledger: Ledger, runs: list[Run], options: Options) ->
 
     credit(change, ledger, runs, dry_run=options.dry_run)
     return learn(change, ledger, runs, quietly=options.quietly, dry_run=options.dry_run)
+
+
+def _settle(library: Library, options: Options) -> list[str]:
+    from skillx.lifecycle.trials import settle
+
+    return [str(ending) for ending in settle(library, quietly=options.quietly)]
 
 
 def _report(event: Ingested, heading: Heading, *, new: bool, updated: bool) -> RunReport:

@@ -21,7 +21,7 @@ def runs_of(transcript: Transcript) -> Iterator[Run]:
     parts = [transcript.steps] if transcript.whole else list(_parts(transcript))
     for number, steps in enumerate(parts):
         events = _events(steps)
-        task = transcript.task or _task(events)
+        task = transcript.task or _task(events, transcript.whole)
         if not any(isinstance(e, Call) or (task and (e.role == "agent" or transcript.whole)) for e in events):
             continue  # Nothing was done about it, or not yet.
         key = _key(transcript, steps, number, nameless)
@@ -80,15 +80,16 @@ def _events(steps: list[Step]) -> tuple[Call | Turn, ...]:
     return tuple(events)
 
 
-def _task(events: tuple[Call | Turn, ...]) -> str:
+def _task(events: tuple[Call | Turn, ...], whole: bool) -> str:
     """The first turn that says something. Of several sent before any answer, the fullest."""
     opening: list[str] = []
+    greeting = events[0].text if whole and events and isinstance(events[0], Turn) and events[0].role == "user" else ""
     for event in events:
         if isinstance(event, Turn) and event.role == "user":
             opening += [] if says_nothing(event.text) else [event.text]
         elif opening or isinstance(event, Call):
             break
-    return max(opening, key=len, default="")
+    return max(opening, key=len, default=greeting)
 
 
 def _key(transcript: Transcript, steps: list[Step], number: int, earlier: str) -> str:

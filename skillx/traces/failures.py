@@ -21,7 +21,7 @@ DECLINED = re.compile(
     r"|\[Request interrupted|\[Operation Cancelled|^Answer questions\?|^(?:tool execution |command )?aborted\W*$"
     r"|Claude requested permissions? to|(?:command|parts?) requires? approval|was blocked\. For security"
     r"|Permission (?:to use|for this) .*denied|denied by (?:policy|.*hook)|hook (?:denied|blocked)|PreToolUse:\S+ hook"
-    r"|rule which prevents you|failed in sandbox|Sibling tool call errored|Cancelled: parallel tool call"
+    r"|^(?:exec command|patch) rejected|rule which prevents you|failed in sandbox|Sibling tool call errored|Cancelled: parallel tool call"
 )
 # How a tool that has no flag says that it failed.
 ERROR_RESULT = re.compile(
@@ -48,6 +48,8 @@ ERROR_LINES = [
         r"|Segmentation fault|BUILD FAIL|(?:=+ |Tests: +|test result: FAILED.{0,40})?[1-9]\d* (?:failed|failing)\b",
     )
 ]
+# The exception that ended a Python program, whatever its name: the first unindented line under its frames.
+RAISED = re.compile(r"\n  .*\n((?:\w+\.)*[A-Za-z_]\w*(?:: .*)?)(?=\n|$)")
 ERROR_WORD = re.compile(
     r"(?i)error|fail|denied|invalid|cannot|can't|not found|unknown|unable|refused|timed out|错误|失败"
 )
@@ -74,11 +76,9 @@ def shows_failure(text: str) -> bool:
 def error_line(text: str) -> str:
     """The line of a failed call's text that best names the error."""
     ends = _ends(text)
-    # The exception that ended a Python program stands under its last traceback.
-    for start in (ends.rfind("\nTraceback (most recent"), 0):
-        if start >= 0 and (found := ERROR_LINES[0].search(ends, start)):
-            return found[1].strip()[:LINE_CHARS]
-    if found := ERROR_LINES[1].search(ends):
+    start = ends.rfind("\nTraceback (most recent")
+    raised = RAISED.search(ends, start + 1) if start >= 0 else None
+    if found := raised or ERROR_LINES[0].search(ends) or ERROR_LINES[1].search(ends):
         return found[1].strip()[:LINE_CHARS]
     lines = [line.strip()[:LINE_CHARS] for line in ends.split("\n") if line.strip()]
     return next((line for line in lines if ERROR_WORD.search(line)), lines[-1] if lines else "")
@@ -100,7 +100,7 @@ def _status(call: Call) -> CallStatus:
     flagged = call.status == "failed" or bool(call.exit_code)
     # What ran and exited was not declined, whatever it printed; nor is a result that merely tells of a refusal.
     refusal = call.exit_code is None and DECLINED.search(head.partition("\n")[0])
-    if call.exit_code == INTERRUPTED or (refusal and (flagged or refusal.start() < len("exec command "))):
+    if call.exit_code == INTERRUPTED or (refusal and (flagged or refusal.start() <= len("The "))):
         return "declined"
     if call.command:
         return "failed" if _command_failed(call, flagged) else "ok"

@@ -69,9 +69,9 @@ def _parts(event: Call | Turn, later: list[str]) -> list[Part]:
     limit = TURN_CHARS if event.status == "failed" else FILE_CHARS if _shows_files(event) else RESULT_CHARS
     error = event.error
     if event.status == "failed" and not error and len(event.output) > limit and shows_failure(event.output):
-        # The line that names the error may be in the part that is cut.
-        at = event.output.rfind("\n", 0, event.output.find(error_line(event.output))) + 1
-        error = event.output[at:] if limit // 2 - NAME_CHARS < at < len(event.output) - limit // 2 else ""
+        # The line that names the error may be in the part that is cut. It is masked whole.
+        named = error_line(event.output)
+        error = next((line for line in event.output.split("\n") if named in line), "")
     return [
         (event.tool, NAME_CHARS),
         (event.command, TURN_CHARS),

@@ -15,6 +15,10 @@ BLOCKS = (
 )
 BLOCK = re.compile(rf"(?:^|(?<=[\s>]))<({BLOCKS})(?: [^<>\n]{{0,1000}})?>")
 OUTPUT_BLOCK = re.compile(r"<(skillx|hook_context|system-reminder)(?: [^<>\n]{0,1000})?>")
+# What OpenClaw puts before a message from a chat app: who sent it, and when.
+CHANNEL = re.compile(
+    r"(?:[\w ]{1,40} \(untrusted[\w ,]*\):\n```json\n[^`]*```\s*)*(?:\[\w{3} \d{4}-[\w :+-]{10,30}\] )?"
+)
 # Whole turns that no person wrote.
 NOTICE = re.compile(
     r"\[Request interrupted|This session is being continued from|Caveat: The messages below|Warmup$|###[A-Z-]+###$"
@@ -23,7 +27,7 @@ NOTICE = re.compile(
     r"|# AGENTS\.md instructions|Another language model started to solve|Warning: apply_patch was requested"
     r"|This is the Gemini CLI\. We are setting up|System: Please continue|\[CONTEXT COMPACTION|\[(?:SYSTEM|System): "
     r"|Read HEARTBEAT\.md|A new session was started via|You are picking up work from a previous|Here are the answers"
-    r" the other agent"
+    r" the other agent|You have exceeded the time limit|You have been working on the task described above"
 )
 # The templates in which harnesses wrap a task: what stands before it, and what after.
 TEMPLATES = [
@@ -31,6 +35,7 @@ TEMPLATES = [
     for before, after in (
         (r"<pr_description>\s*(?:Consider the following PR description:)?", r"</pr_description>"),
         (r"<issue_description>", r"</issue_description>"),
+        (r"- NEW TASK DESCRIPTION -+\n", r"\n-+ END OF NEW TASK"),
         (r"<user_query>", r"</user_query>"),
         (r"issue text:\s*ISSUE:", r"\nINSTRUCTIONS:"),
         (r"\nTask Description:\r?\n", r"\nCurrent terminal state:"),
@@ -52,6 +57,7 @@ SKILL_TOOL = re.compile(r"(?i)(?:activate_|use_|load_)?skill(?:_view)?|.*skillx.
 def request_in(text: str) -> str:
     """The person's own words, or nothing."""
     text = without_blocks(text).strip() if "<" in text else text.strip()
+    text = text[len(channel[0]) :] if (channel := CHANNEL.match(text)) else text
     if NOTICE.match(text):
         return ""
     for before, after in TEMPLATES:

@@ -70,5 +70,10 @@ class Run(Struct, frozen=True, kw_only=True, omit_defaults=True):
         return sum(weights.get(event.status if isinstance(event, Call) else event.role, 3) for event in self.events)
 
     @property
+    def is_claim(self) -> bool:
+        """Whether the agent itself typed the calls and their results, which then prove nothing."""
+        return self.format == "claim"
+
+    @property
     def verified(self) -> bool:
         return bool(self.verified_by) and self.outcome != "unknown"

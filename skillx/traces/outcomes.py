@@ -32,7 +32,7 @@ MAKING = frozenset({"create", "open", "make", "raise", "draft"})
 
 def with_outcome(run: Run) -> Run:
     """A run with the verdict of its tests, or of the command that was its job, unless it has a grader's."""
-    if run.verified or run.outcome == "failure":
+    if run.verified or run.is_claim or run.outcome == "failure":
         return run
     actions = [action for action in actions_of(run) if action.status in ("ok", "failed")]
     last_edit = max((at for at, action in enumerate(actions) if _edits(action)), default=-1)

@@ -136,9 +136,13 @@ class Transcript:
 
     def result(self, call_id: str, output: Any, *, error: Any = False, exit_code: int | None = None) -> Step | None:
         """Answer the call that waits under this id. `error` is a flag, or the text that says why."""
+        if not call_id and "" not in self._waiting:  # Some APIs give an id to the call only.
+            call_id = next(iter(self._waiting), "")
         if not (waiting := self._waiting.get(call_id)):
             return None
         step = waiting.popleft()
+        if not waiting:
+            del self._waiting[call_id]
         why = text_of(error) if error and error is not True else ""
         self.amend(step, output=text_of(output), status="failed" if error else "ok", error=why, exit_code=exit_code)
         return step

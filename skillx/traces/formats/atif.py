@@ -1,9 +1,13 @@
 """Harbor's Agent Trajectory Interchange Format."""
 
+import re
 from collections.abc import Iterable, Iterator
 
 from skillx.traces.transcript import Transcript
 from skillx.traces.values import Json, decoded, dig, first, integer, objects, text_of, tokens_in, word
+
+FUNCTION = re.compile(r"(?m)^<function=(\w+)>")
+PARAMETER = re.compile(r"<parameter=(\w+)>")
 
 
 def recognises(record: Json) -> bool:
@@ -38,8 +42,7 @@ def _trajectories(record: Json, conversation: str) -> Iterator[Transcript]:
 
 def _add_step(transcript: Transcript, step: Json) -> None:
     transcript.agent(message := text_of(step.get("message")))
-    typed = objects(dig(decoded(message), "commands"))
-    calls = objects(step.get("tool_calls")) or [{"function_name": "bash_command", "arguments": keys} for keys in typed]
+    calls = objects(step.get("tool_calls")) or _calls_in_text(message)
     results = objects(dig(step, "observation", "results"))
     named = {word(result.get("source_call_id")): result for result in results if result.get("source_call_id")}
     unnamed = [result for result in results if not result.get("source_call_id")]
@@ -55,3 +58,12 @@ def _add_step(transcript: Transcript, step: Json) -> None:
                 call_id, result.get("content"), error=next((f for f in flags if f is not None), False) is True
             )
     transcript.spend(tokens_in(step.get("metrics")))
+
+
+def _calls_in_text(message: str) -> list[Json]:
+    """The calls of a model that has no tool calling: Terminus's JSON, or OpenHands's tags."""
+    if function := FUNCTION.search(message):
+        _, *parts = PARAMETER.split(message)
+        values = (part.partition("</parameter>")[0] for part in parts[1::2])
+        return [{"function_name": function[1], "arguments": dict(zip(parts[::2], values, strict=True))}]
+    return [{"function_name": "bash_command", "arguments": keys} for keys in objects(dig(decoded(message), "commands"))]

@@ -64,10 +64,9 @@ def _kind(found: Json, attributes: Json, tool_nodes: set[str]) -> Kind:
     """Older traces have no type for tools: a call is a span that is named as one, or under LangGraph's `tools`."""
     kind, name = found.get("type"), word(found.get("name"))
     named = name.startswith(("running tool", "execute_tool ", "ai.toolCall", "Function: ")) and name != "running tools"
-    marked = "gen_ai.tool.name" in attributes or attributes.get("openinference.span.kind") == "TOOL"
     in_graph = word(found.get("parentObservationId")) in tool_nodes and not name.startswith(
         ("ChannelWrite", "_", "route")
     )
-    if kind == "TOOL" or (kind == "SPAN" and (named or marked or in_graph)):
+    if kind == "TOOL" or (kind == "SPAN" and (named or "gen_ai.tool.name" in attributes or in_graph)):
         return "tool"
     return "model" if kind == "GENERATION" else "other"

@@ -3,7 +3,7 @@
 from typing import Any
 
 from skillx.traces.transcript import Transcript
-from skillx.traces.values import Json, dig, first, integer, mapping, objects, text_of, tokens_in, word
+from skillx.traces.values import Json, decoded, dig, first, integer, mapping, objects, text_of, tokens_in, word
 
 ROLES = {
     **dict.fromkeys(("user", "human", "HumanMessage"), "user"),
@@ -26,7 +26,8 @@ def plain(message: Json) -> Json:
 
 
 def role_of(message: Json) -> str:
-    return ROLES.get(word(first(message, "role", "type")), "")
+    kind = word(message.get("type"))  # LangChain's word for the role.
+    return ROLES.get(word(message.get("role")) or ("" if kind in ("user", "assistant", "function") else kind), "")
 
 
 def is_message(value: Any) -> bool:
@@ -47,7 +48,7 @@ def add_message(transcript: Transcript, message: Json) -> None:
         failed = first(message, "is_error", "isError") is True or message.get("status") == "error"
         transcript.result(word(first(message, "tool_call_id", "toolCallId")), content, error=failed)
     else:
-        calls = objects(message.get("tool_calls") or dig(message, "additional_kwargs", "tool_calls"))
+        calls = objects(decoded(message.get("tool_calls")) or dig(message, "additional_kwargs", "tool_calls"))
         calls = calls or objects([message.get("function_call")])
         # LangChain lists a call both as a block and under `tool_calls`.
         add_content(transcript, role, content, with_calls=not calls)
@@ -109,7 +110,7 @@ def _add_item(transcript: Transcript, item: Json) -> None:
         text = "".join(text_of(part.get(stream)) for part in parts for stream in ("stdout", "stderr"))
         timed_out = any(dig(part, "outcome", "type") == "timeout" for part in parts)
         transcript.result(call_id, text, error=timed_out, exit_code=code)
-    elif kind.endswith("_call_output"):
+    elif kind.endswith("_output"):
         transcript.result(call_id, output, error=failed)
     elif kind.endswith("_call"):
         arguments = first(item, "arguments", "input", "action", "operation", "queries", "code")

@@ -84,13 +84,14 @@ def _span(span: Json, attributes: Json) -> Span:
         output = (
             _listed(attributes, "llm.output_messages.", "gen_ai.completion.") or first(attributes, *OUTPUTS) or chosen
         )
+    jaeger_parent = next((link.get("spanID") for link in objects(span.get("references"))), "")
     status = first(span.get("status"), "code", "status_code") or span.get("status_code")
     failed = word(status).upper() in ("2", "ERROR", "STATUS_CODE_ERROR") or "error.type" in attributes
     why = first(span.get("status"), "message", "description") or first(attributes, "exception.message", "error.type")
     return Span(
         trace=word(first(ids, "traceId", "trace_id", "traceID", "context.trace_id")),
         id=word(first(ids, *SPAN_IDS)),
-        parent=word(first(span, "parentSpanId", "parent_span_id", "parent_id")),
+        parent=word(first(span, "parentSpanId", "parent_span_id", "parent_id") or jaeger_parent),
         name=word(first(attributes, "gen_ai.tool.name", "tool.name", "ai.toolCall.name") or span.get("name")),
         kind=kind,
         start=first(span, "startTimeUnixNano", "start_time_unix_nano", "start_time", "startTime", "timestamp"),
