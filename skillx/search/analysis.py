@@ -39,6 +39,11 @@ def terms(text: str) -> list[str]:
     return [stem(word) for word in words(text) if is_meaningful(word)]
 
 
+def wording(text: str) -> str:
+    """The stems of all the words, each between spaces, so that `in` finds a term or a pair of them."""
+    return f" {' '.join(map(stem, words(text)))} "
+
+
 def is_meaningful(word: str) -> bool:
     is_stop_pair = len(word) == 2 and not word.isascii() and STOP_WORDS.issuperset(word)
     return word not in STOP_WORDS and not is_stop_pair and len(word) <= MAX_WORD_LENGTH

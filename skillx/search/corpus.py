@@ -12,7 +12,7 @@ from skillx.cards.layout import CANDIDATE, LIVE, beside, place_of
 from skillx.search.encoders import Floats
 from skillx.search.keywords import FIELDS
 from skillx.search.results import Brief
-from skillx.search.segment import Detail, Segment
+from skillx.search.segment import Detail, Label, Segment
 
 CACHED_DETAILS = 2048
 
@@ -22,7 +22,6 @@ class Corpus:
         """`paths` has each row's file, or "" where the card has since changed or gone."""
         self.segments, self.paths = segments, paths
         self._starts = list(accumulate(map(len, segments), initial=0))
-        self.has_pitfalls = np.fromiter(chain.from_iterable(s.columns.has_pitfalls for s in segments), bool)
         self.current = np.fromiter(map(bool, paths), bool, len(paths))
         self.is_skill = np.fromiter(chain.from_iterable(segment.columns.is_skill for segment in segments), bool)
         self.lengths = {
@@ -31,15 +30,16 @@ class Corpus:
         }
         self.detail = lru_cache(CACHED_DETAILS)(self._detail)
 
-    def postings(self, field: str, term: str) -> tuple[NDArray[np.int32], NDArray[np.int32]]:
-        """The rows of the current cards that have a term, and how often each has it."""
-        parts = [
-            segment.postings(field, term) + np.array([start, 0], np.int32)
-            for segment, start in zip(self.segments, self._starts, strict=False)
-        ]
-        pairs = np.concatenate(parts)
-        pairs = pairs[self.current[pairs[:, 0]]]
-        return pairs[:, 0], pairs[:, 1]
+    def postings(self, field: str, terms: Sequence[str], among: NDArray[np.bool_]) -> NDArray[np.intp]:
+        """Three arrays, with an entry for each card that has a term: the term's index, the row, and how often."""
+        found = [np.empty((3, 0), np.intp)]
+        for segment, start in zip(self.segments, self._starts, strict=False):
+            if terms and among[start : start + len(segment)].any():
+                pairs = [segment.postings(field, term) for term in terms]
+                rows, counts = np.concatenate(pairs).T
+                found.append(np.array([np.repeat(range(len(terms)), list(map(len, pairs))), rows + start, counts]))
+        entries = np.concatenate(found, axis=1)
+        return entries[:, among[entries[1]]]
 
     def cosines(self, vector: Floats) -> Floats:
         """For each field, every card's cosine with a unit vector."""
@@ -56,8 +56,13 @@ class Corpus:
     def _rows(self) -> dict[str, int]:
         return dict(zip(map(str.lower, self.paths), count()))
 
-    def briefs(self, chosen: NDArray[np.bool_]) -> Iterator[Brief]:
-        return (self.detail(int(row)).brief for row in np.flatnonzero(chosen & self.current))
+    def briefs(self) -> Iterator[Brief]:
+        return (self.detail(row).brief for row, path in enumerate(self.paths) if path)
+
+    def labelled(self, label: Label) -> Iterator[tuple[str, int]]:
+        """Each text of one kind that the current cards can be looked up by, with the card's row."""
+        for segment, start in zip(self.segments, self._starts, strict=False):
+            yield from ((text, start + row) for text, row in segment.labels(label) if self.paths[start + row])
 
     def _detail(self, row: int) -> Detail:
         at = bisect_right(self._starts, row) - 1

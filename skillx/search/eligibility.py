@@ -36,5 +36,6 @@ def _version(card: Brief, options: Options, corpus: Corpus, standings: Standings
         on_trial = not options.live_only and bool(standings.of(versions["live"]).withheld)
     else:
         on_trial = gets_candidate(standings.trial(candidate), candidate, options.trial_key)
+        on_trial = on_trial and (options.admit is None or options.admit(candidate, versions["live"]))
     served = "candidate" if on_trial else "live"
     return "" if card.status == served else f"its {served} version is served instead"

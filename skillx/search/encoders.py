@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
@@ -13,13 +13,14 @@ from skillx.search.sealed import Files
 Floats = NDArray[np.float32]
 
 TOKENIZER = "tokenizer.json"
-TABLE = "table.float32"
-WIDTH = "width"
+DIRECTIONS = "directions"
+WEIGHTS = "weights"
 NETWORK = "model.onnx"
 
 # Common Chinese words that a model of English has no tokens for.
 CHINESE_PROBE = "销售报表"
 BEYOND_LATIN = r"[^\x00-\u024f]+"
+CACHED_WORDS = 8192
 MAX_TRANSFORMER_TOKENS = 256  # What the small sentence transformers were trained on.
 
 
@@ -57,14 +58,20 @@ class StaticEncoder(Encoder):
 
     def __init__(self, key: str, files: Files) -> None:
         super().__init__(key, files)
-        self.table: Floats = np.frombuffer(files[TABLE], np.float32).reshape(-1, int(files[WIDTH][:]))
+        self._weights: Floats = np.frombuffer(files[WEIGHTS], np.float32)
+        self.directions: Floats = np.frombuffer(files[DIRECTIONS], np.float32).reshape(len(self._weights), -1)
+        """A unit vector for each token."""
+        self.word = lru_cache(CACHED_WORDS)(self._sum)
 
     def tokens(self, text: str) -> list[int]:
         return list(self._tokenizer.encode(self._readable(text), add_special_tokens=False).ids)
 
     def encode(self, texts: Sequence[str]) -> Floats:
-        sums = [self.table[self.tokens(text)].sum(axis=0) for text in texts]
-        return unit(np.array(sums, np.float32).reshape(len(texts), self.table.shape[1]))
+        return unit(np.array([self._sum(text) for text in texts]))
+
+    def _sum(self, text: str) -> Floats:
+        tokens = np.array(self.tokens(text), np.intp)
+        return self._weights[tokens] @ self.directions[tokens]
 
 
 class TransformerEncoder(Encoder):
@@ -81,7 +88,7 @@ class TransformerEncoder(Encoder):
 
     def encode(self, texts: Sequence[str]) -> Floats:
         means = [self._mean(text) if text.strip() else self._blank for text in map(self._readable, texts)]
-        return unit(np.array(means, np.float32).reshape(len(texts), len(self._blank)))
+        return unit(np.array(means))
 
     def _mean(self, text: str) -> Any:
         ids = np.array([self._tokenizer.encode(text).ids], np.int64)

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from skillx.errors import SkillXError
-from skillx.search.encoders import NETWORK, TABLE, TOKENIZER, WIDTH
+from skillx.search.encoders import DIRECTIONS, NETWORK, TOKENIZER, WEIGHTS, unit
 
 STATIC_FILES = ["config*.json", "*tokenizer.json", "*model.safetensors"]
 ONNX_FILE = "onnx/model.onnx"
@@ -56,7 +56,7 @@ def _is_transformer(folder: Path) -> bool:
 
 
 def _static_files(folder: Path) -> dict[str, bytes]:
-    """One row for each token, whatever the model's quantization, with the token's weight as its length."""
+    """Each token's direction and weight, whatever the model's quantization."""
     from model2vec import StaticModel
 
     model = StaticModel.from_pretrained(folder)
@@ -65,4 +65,5 @@ def _static_files(folder: Path) -> dict[str, bytes]:
         table *= model.weights[:, None]
     if model.unk_token_id is not None:
         table[model.unk_token_id] = 0
-    return {TOKENIZER: model.tokenizer.to_str().encode(), TABLE: table.tobytes(), WIDTH: str(model.dim).encode()}
+    tokenizer, weights = model.tokenizer.to_str().encode(), np.linalg.norm(table, axis=1)
+    return {TOKENIZER: tokenizer, DIRECTIONS: unit(table).tobytes(), WEIGHTS: weights.tobytes()}

@@ -27,7 +27,7 @@ from skillx.search.encoders import Encoder
 from skillx.search.segment import Segment
 from skillx.search.stamps import UNSETTLED, settled_stamp, stamp
 
-FORMAT = "1"  # Raise this with any change in what is indexed.
+FORMAT = "2"  # Raise this with any change in what is indexed.
 CATALOG = "catalog"
 ABANDONED_SECONDS = 3600  # A segment that no catalog names may still be in the making until then.
 
@@ -83,7 +83,7 @@ class Index:
 
     def _changed(self, files: list[str], stamps: dict[str, int], phrasings: Phrasings) -> set[str]:
         known, taught = self.catalog.stamps, self.catalog.phrasings
-        cards = self.corpus.briefs(self.corpus.current) if taught != phrasings else ()
+        cards = self.corpus.briefs() if taught != phrasings else ()
         reworded = {card.path for card in cards if taught.of(card) != phrasings.of(card)}
         return {p for p in files if p in reworded or stamps[p] == UNSETTLED or known.get(p) != stamps[p]}
 
@@ -106,16 +106,18 @@ class Index:
     def _add(self, documents: list[Document], segments: dict[str, list[str]]) -> None:
         if not documents:
             return
+        from skillx.search.building import build
+
         name = os.urandom(8).hex()
         segments[name] = [document.brief.path for document in documents]
         if self.folder:
             with suppress(OSError):
                 self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-                self._segments[name] = segment.build(documents, self.encoder, self.folder / name)
+                self._segments[name] = build(documents, self.encoder, self.folder / name)
                 return
             shutil.rmtree(self.folder / name, ignore_errors=True)
             self.folder = None  # The cache is read-only or full: go on in memory.
-        self._segments[name] = segment.build(documents, self.encoder, None)
+        self._segments[name] = build(documents, self.encoder, None)
 
     def _use(self, catalog: Catalog) -> None:
         self.catalog = catalog

@@ -20,6 +20,7 @@ from skillx.search.sealed import Files, seal, unseal
 from skillx.search.stamps import stamp
 from skillx.settings import Table, cache_home, data_home
 
+FORMAT = "1"  # Of the copy.
 NONE = "none"
 DEFAULT = "minishlab/potion-base-8M"
 KNOWN = {
@@ -72,7 +73,7 @@ def resolved(name: str) -> str:
 def cached_copy(name: str) -> Path:
     """Where a model's copy is, or will be. A folder whose files have changed gets a new one."""
     files = sorted(Path(name).iterdir()) if os.path.isabs(name) and os.path.isdir(name) else []
-    return cache_home() / "models" / key_of(name, *(str(stamp(file)) for file in files))
+    return cache_home() / "models" / key_of(FORMAT, name, *(str(stamp(file)) for file in files))
 
 
 def load(name: str, *, download: bool = True, retry: bool = False) -> Encoder | None:

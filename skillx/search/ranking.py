@@ -1,28 +1,99 @@
-"""How cards are ordered for a request: keywords and vectors over all of them, then a closer look at the best few."""
+"""How cards are ordered for a request: keywords and vectors over all of them, then a closer look at the best few.
+
+The weights were fitted on five public sets, rounded, and checked by leaving each set out in turn.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from skillx.search.analysis import terms
+from skillx.evidence.confidence import UNPROVEN, Standings
 from skillx.search.corpus import Corpus
-from skillx.search.encoders import Encoder, Floats
+from skillx.search.encoders import Encoder, Floats, StaticEncoder
+from skillx.search.fit import fit_of
+from skillx.search.keywords import FIELDS
+from skillx.search.matching import likeness, name_coverage, rarity, reverses, shared_pairs
+from skillx.search.query import Query
 from skillx.search.results import Hit
 
-K1, B = 1.2, 0.75
+WEIGHTS = {
+    "keywords in head": 0.1,
+    "keywords in whole": 0.2,
+    "vector of head": 0.2,
+    "vector of whole": 0.55,
+    "request covered": 0.45,
+    "name covered": 0.25,
+    "word pairs": 0.3,
+    "direction reversed": -0.3,
+    "confidence": 0.15,  # Enough to order two cards that match alike, never to lift one that matches worse.
+}
+TRANSFORMER_GAIN = 2.0  # Its vectors are that much more telling than static ones.
+SHORTLIST = 10  # The right card is among the first ten of the first pass about 19 times in 20.
+K1, B = 1.2, 0.75  # BM25's usual constants.
 
 
-def scores(corpus: Corpus, encoder: Encoder | None, query: str) -> Floats:
-    total = np.zeros(len(corpus.paths), np.float32)
-    for field, weight in (("head", 0.2), ("whole", 0.3)):
-        lengths, score = corpus.lengths[field], np.zeros_like(total)
-        for term in dict.fromkeys(terms(query)):
-            rows, counts = corpus.postings(field, term)
-            rarity = np.log(1 + (corpus.current.sum() - len(rows) + 0.5) / (len(rows) + 0.5))
-            score[rows] += rarity * counts / (counts + K1 * (1 - B + B * lengths[rows] / (lengths.mean() or 1)))
-        total += weight * score / (score.max() or 1)
-    if encoder:
-        total += 0.6 * corpus.cosines(encoder.encode([query])[0]).sum(axis=0)
-    return total
+class FirstPass(NamedTuple):
+    signals: dict[str, Floats]
+    """Each with a value for every row."""
+    order: NDArray[np.intp]
+    """The rows of one kind's cards, the most promising first."""
+    rarities: Floats
+    """Of each term of the query, among those cards."""
 
 
-def hit_of(corpus: Corpus, row: int, score: float) -> Hit:
-    return Hit(corpus.detail(row).brief, score, score)
+def first_pass(corpus: Corpus, query: Query, among: NDArray[np.bool_], encoder: Encoder | None) -> FirstPass:
+    """Score every card of one kind. The other kind has no say in what is rare or what is long."""
+    signals: dict[str, Floats] = {}
+    for field in FIELDS:
+        scores, holders = _bm25(corpus, query, field, among)
+        signals[f"keywords in {field}"] = scores / (scores.max() or 1)
+    if query.vector is not None:
+        gain = 1 if isinstance(encoder, StaticEncoder) else TRANSFORMER_GAIN
+        cosines = zip(FIELDS, corpus.cosines(query.vector), strict=True)
+        signals |= {f"vector of {field}": gain * values for field, values in cosines}
+    rows = np.flatnonzero(among)
+    order = rows[np.argsort(-sum(WEIGHTS[name] * values[rows] for name, values in signals.items()), kind="stable")]
+    return FirstPass(signals, order, rarity(holders, len(rows)))
+
+
+def rerank(
+    corpus: Corpus, query: Query, first: FirstPass, rows: Sequence[int], encoder: Encoder | None, standings: Standings
+) -> list[Hit]:
+    """Compare the request with a few cards word by word. Returns them as hits, the best first."""
+    cards = [corpus.detail(row) for row in rows]
+    static = encoder if isinstance(encoder, StaticEncoder) and query.vector is not None else None
+    like = likeness(query, cards, static)
+    weights = query.weights * first.rarities
+    signals = {name: values[rows] for name, values in first.signals.items()} | {
+        "request covered": like.whole @ (weights * like.salience) / (weights @ like.salience or 1),
+        "name covered": name_coverage(query, cards, static),
+        "word pairs": shared_pairs(query, cards),
+        "direction reversed": np.array([reverses(query.request, card) for card in cards], np.float32),
+        "confidence": np.array([standings.of(card.brief).confidence - UNPROVEN for card in cards], np.float32),
+    }
+    fits = fit_of(signals, like.head @ weights, float(weights.sum()), [card.size for card in cards], static is not None)
+    added = (np.array(list(signals.values())).T * [WEIGHTS[name] for name in signals]).tolist()
+    hits = [
+        Hit(
+            card.brief,
+            score=sum(parts),
+            fit=fit,
+            signals=dict(zip(signals, parts, strict=True)),
+            matched=tuple(word for word, value in zip(query.words, values, strict=True) if value >= 1),
+        )
+        for card, parts, fit, values in zip(cards, added, fits.tolist(), like.whole.tolist(), strict=True)
+    ]
+    return sorted(hits, key=lambda hit: (-round(hit.score, 5), hit.card.status != "live", hit.card.path))
+
+
+def _bm25(corpus: Corpus, query: Query, field: str, among: NDArray[np.bool_]) -> tuple[Floats, Floats]:
+    """Each card's score, and for each term the number of cards that have it."""
+    terms, rows, counts = corpus.postings(field, query.terms, among)
+    lengths = corpus.lengths[field]
+    holders = np.bincount(terms, minlength=len(query.terms)).astype(np.float32)
+    idf = np.log1p((among.sum() - holders + 0.5) / (holders + 0.5))
+    saturation = counts / (counts + K1 * (1 - B + B * lengths[rows] / (lengths[among].mean() or 1)))
+    scores = np.bincount(rows, (query.weights * idf)[terms] * saturation, minlength=len(among))
+    return scores.astype(np.float32), holders

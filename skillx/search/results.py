@@ -1,5 +1,7 @@
 """What a search is given, and what it gives back."""
 
+from collections.abc import Callable
+
 from msgspec import Struct
 
 from skillx.cards.model import Kind, Pitfall, Status, Step
@@ -23,6 +25,8 @@ class Options(Struct, frozen=True, kw_only=True):
     """Ids of cards that have been served already."""
     only: frozenset[str] | None = None
     """If given, the paths of the only cards to choose from."""
+    admit: Callable[["Brief", "Brief"], bool] | None = None
+    """Given a candidate that its trial picked and the live version: whether it is safe to serve unreviewed."""
 
 
 class Brief(Struct, frozen=True, array_like=True):
@@ -67,7 +71,7 @@ class Excluded(Struct, frozen=True):
 
 class Results(Struct, frozen=True):
     hits: list[Hit]
-    """Experiences, then skills; the best of each first."""
+    """Skills, then experiences; the best of each first."""
     excluded: list[Excluded]
 
 

@@ -1,85 +1,146 @@
-"""Search over a library: the index is brought up to date, cards are ranked, and those that may not be served drop out."""
+"""Search over a library: bring the index up to date, rank the cards, and serve the few that may be and that fit."""
 
-from collections.abc import Collection, Iterable
-
-import numpy as np
+import threading
+import time
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager
+from typing import get_args
 
 from skillx.cards.library import Library
-from skillx.cards.model import Card
+from skillx.cards.model import Card, Kind, Problem
 from skillx.errors import SkillXError
 from skillx.evidence.confidence import Standings, standings
-from skillx.evidence.phrasings import phrasings
-from skillx.search import models, ranking, segment, symptoms
+from skillx.evidence.phrasings import Phrasings, phrasings
+from skillx.search import models, ranking, symptoms
+from skillx.search.boundaries import crossed
 from skillx.search.corpus import Corpus
 from skillx.search.documents import document_of
 from skillx.search.eligibility import bar
 from skillx.search.encoders import Encoder
 from skillx.search.index import Index
-from skillx.search.results import Brief, Hit, Options, Remedy, Results
+from skillx.search.query import Query, query_of
+from skillx.search.request import Request, parse
+from skillx.search.results import Excluded, Hit, Options, Remedy, Results
+from skillx.search.selection import of_kind, served
 
 ANY = Options()
+MAX_IMPATIENT_CARDS = 24  # What can be indexed in a fraction of a second.
+# Looking at every file takes longer than a search once there are hundreds. So a larger library is looked at ten times a
+# second at most, and a smaller one before every search.
+ALWAYS_CHECKED_CARDS = 200
+CHECK_SECONDS = 0.1
 
 
 class Searcher:
+    """Stays warm and follows the library's changes. It may be shared between threads."""
+
     def __init__(self, library: Library, *, download: bool = True, patient: bool = True) -> None:
+        """An impatient searcher leaves many new cards unindexed, and says in `behind` how many."""
         self.library = library
-        self.notices: list[str] = []
         self.behind = 0
-        self._most = None if patient else 16
-        self._encoder: Encoder | None = None
+        choice = models.chosen(library)
+        self.notices = [choice.notice] if choice.notice else []
+        self.encoder: Encoder | None = None
         try:
-            self._encoder = models.load(models.chosen(library).name, download=download)
+            self.encoder = models.load(choice.name, download=download)
         except SkillXError as error:
-            self.notices.append(f"{error}, so search uses keywords alone. Try again, or choose another: skillx model")
-        self._index: Index | None = Index(library, self._encoder)
-        self._corpus = Corpus([], [])
-        self._standings: Standings = Standings()
+            self.notices.append(f"{error}, so search uses keywords alone. To mend or silence this, see: skillx model")
+        self._index: Index | None = Index(library, self.encoder)
+        self._most = None if patient else MAX_IMPATIENT_CARDS
+        self._corpus, self._standings = Corpus([], []), Standings()
+        self._lock, self._checked = threading.RLock(), 0.0
 
     @classmethod
-    def over(cls, cards: Iterable[Card], library: Library) -> "Searcher":
-        searcher = cls(library)
-        documents = [document_of(card) for card in cards if card.status != "archived"]
-        segments = [segment.build(documents, searcher._encoder, None)] if documents else []
-        searcher._index, searcher._corpus = None, Corpus(segments, [document.brief.path for document in documents])
+    def over(cls, cards: Iterable[Card], library: Library, taught: Phrasings | None = None) -> "Searcher":
+        """A searcher of just these cards, in memory, with the library's model, evidence and confirmed phrasings."""
+        from skillx.search.building import build
+
+        searcher, taught = cls(library), taught or phrasings(library)
+        documents = [document_of(card, taught.of(card)) for card in cards if card.status != "archived"]
+        segments = [build(documents, searcher.encoder, None)] if documents else []
+        searcher._index, searcher._standings = None, standings(library)
+        searcher._corpus = Corpus(segments, [document.brief.path for document in documents])
         return searcher
 
+    @property
+    def problems(self) -> list[Problem]:
+        """The files that could not be read as cards."""
+        return self._index.catalog.problems if self._index else []
+
+    def __len__(self) -> int:
+        return int(self._corpus.current.sum())
+
     def refresh(self) -> None:
-        if self._index:
-            self.behind = self._index.refresh(phrasings(self.library), self._most)
-            self._corpus, self._standings = self._index.corpus, standings(self.library)
+        """Catch up with the library now."""
+        with self._lock:
+            if self._index:
+                self.behind = self._index.refresh(phrasings(self.library), self._most)
+                self._corpus, self._standings = self._index.corpus, standings(self.library)
+            self._checked = time.monotonic()
 
-    def rank(self, query: str, options: Options = ANY) -> list[Hit]:
-        self.refresh()
-        if not self._corpus.paths:
-            return []
-        scores = ranking.scores(self._corpus, self._encoder, query)
-        rows = [int(row) for row in np.argsort(-scores)[:50] if scores[row] > 0]
-        hits = [ranking.hit_of(self._corpus, row, float(scores[row])) for row in rows]
-        hits = [hit for hit in hits if not self._bar(hit.card, options)]
-        return [
-            h for kind in ("experience", "skill") for h in [h for h in hits if h.card.kind == kind][: options.limit]
-        ]
+    def search(self, request: str | Request, options: Options = ANY) -> Results:
+        """The cards to serve for a request: none if none fits."""
+        return served(self.ranked(request, options), options.limit)
 
-    def search(self, query: str, options: Options = ANY) -> Results:
-        return Results([hit for hit in self.rank(query, options) if hit.fit > 0.25], [])
+    def rank(self, request: str | Request, options: Options = ANY) -> list[Hit]:
+        """The best cards of each kind, however loosely they fit."""
+        hits = self.ranked(request, options).hits
+        return [hit for kind in get_args(Kind) for hit in of_kind(hits, kind)[: options.limit]]
+
+    def ranked(self, request: str | Request, options: Options = ANY) -> Results:
+        """Each kind's shortlist in order, and the cards that were barred from it."""
+        results = Results([], [])
+        with self._current() as corpus:
+            query = query_of(parse(request) if isinstance(request, str) else request, self.encoder)
+            for among in (corpus.current & corpus.is_skill, corpus.current & ~corpus.is_skill):
+                if among.any():
+                    first = ranking.first_pass(corpus, query, among, self.encoder)
+                    if rows := self._shortlist(first.order, query, options, results.excluded):
+                        results.hits.extend(ranking.rerank(corpus, query, first, rows, self.encoder, self._standings))
+        return results
 
     def errors(self, text: str, options: Options = ANY) -> list[Remedy]:
-        self.refresh()
-        lines = symptoms.lines_of(text)
-        cards = self._corpus.briefs(self._corpus.has_pitfalls)
-        return [
-            Remedy(card, pitfall.tool, pitfall.symptom, pitfall.fix)
-            for card in cards
-            if not self._bar(card, options)
-            for pitfall in card.pitfalls
-            if symptoms.shown_at(pitfall.symptom, lines) is not None
-        ][: options.limit]
+        """The pitfalls that a traceback or a log shows: those with a fix first, then the nearest to its end."""
+        log, found = symptoms.Log(text), []
+        with self._current() as corpus:
+            for pattern, row in corpus.labelled("symptoms"):
+                if (distance := log.shows(pattern)) is None or self._bar(row, options):
+                    continue
+                card = corpus.detail(row).brief
+                for pitfall in (pitfall for pitfall in card.pitfalls if symptoms.pattern(pitfall.symptom) == pattern):
+                    seen, fixed = self._standings.pitfalls.get(pitfall.key, (0, 0))
+                    order = (not pitfall.fix, distance, -len(pattern), not card.projects, card.status != "live", -fixed)
+                    found.append((order, Remedy(card, pitfall.tool, pitfall.symptom, pitfall.fix, seen, fixed)))
+        remedies: dict[tuple[str, str], Remedy] = {}
+        for _, remedy in sorted(found, key=lambda entry: (entry[0], entry[1].card.path)):
+            remedies.setdefault((remedy.symptom, remedy.fix), remedy)
+        return list(remedies.values())[: options.limit]
 
     def starting_with(self, signatures: Collection[str], options: Options = ANY) -> list[Hit]:
-        self.refresh()
-        cards = (self._corpus.detail(row).brief for row, path in enumerate(self._corpus.paths) if path)
-        firsts = ((card, next((step.tool for step in card.steps if step.tool), "")) for card in cards)
-        return [Hit(card) for card, tool in firsts if tool in signatures and not self._bar(card, options)]
+        """The skills whose first telling command or tool is one of these."""
+        with self._current() as corpus:
+            rows = [row for command, row in corpus.labelled("commands") if command in signatures]
+            return [Hit(corpus.detail(row).brief) for row in rows if not self._bar(row, options)][: options.limit]
 
-    def _bar(self, card: Brief, options: Options) -> str:
-        return bar(card, options, self._corpus, self._standings)
+    @contextmanager
+    def _current(self) -> Iterator[Corpus]:
+        with self._lock:
+            if len(self._corpus.paths) <= ALWAYS_CHECKED_CARDS or time.monotonic() - self._checked > CHECK_SECONDS:
+                self.refresh()
+            yield self._corpus
+
+    def _shortlist(self, order: Iterable[int], query: Query, options: Options, excluded: list[Excluded]) -> list[int]:
+        rows: list[int] = []
+        size = max(ranking.SHORTLIST, options.limit)
+        for place, row in enumerate(map(int, order)):
+            card = self._corpus.detail(row)
+            if not (reason := self._bar(row, options) or crossed(query.request, card)):
+                rows.append(row)
+            elif place < size:
+                excluded.append(Excluded(card.brief, reason))
+            if len(rows) == size:
+                break
+        return rows
+
+    def _bar(self, row: int, options: Options) -> str:
+        return bar(self._corpus.detail(row).brief, options, self._corpus, self._standings)

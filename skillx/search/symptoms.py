@@ -1,13 +1,13 @@
 """Whether a log shows a known symptom. What varies from one occurrence to the next is ignored; names are not."""
 
 import re
-from collections.abc import Sequence
+
+from skillx.cards.quoting import ANSI
 
 MAX_LOG_LENGTH = 200_000  # Of a longer log, the start and the end are read.
 MAX_LINE_LENGTH = 2_000
 MAX_GAP = 40  # The most tokens that a placeholder stands for: a long quoted value.
 
-ANSI = r"\x1b\[[0-?]*[ -/]*[@-~]"
 PLACEHOLDER = r"<[a-z][a-z _-]{0,20}>|\.\.\.|…"
 VARYING = {
     "url": r"\b[a-z]{2,10}://[^\s'\"<>]+",
@@ -26,24 +26,28 @@ def template(line: str) -> str:
     return re.sub(f"(?i){pattern}", lambda found: f"<{found.lastgroup}>", line[:MAX_LINE_LENGTH])
 
 
-def lines_of(log: str) -> list[str]:
-    """The distinct lines of a log, the last first: that is where the error that ended it stands."""
-    half = MAX_LOG_LENGTH // 2
-    log = log if len(log) <= MAX_LOG_LENGTH else f"{log[:half]}\n{log[-half:]}"
-    lines = (line[:MAX_LINE_LENGTH] for line in reversed(re.sub(ANSI, "", log).lower().splitlines()))
-    return list(dict.fromkeys(lines))
+def pattern(symptom: str) -> str:
+    """A symptom's words and gaps, with spaces between."""
+    return " ".join(_tokens(re.sub(PLACEHOLDER, "\0", template(symptom.lower()))))
 
 
-def shown_at(symptom: str, lines: Sequence[str]) -> int | None:
-    """The index of the first of `lines` that shows the symptom."""
-    wanted = _tokens(re.sub(PLACEHOLDER, "\0", template(symptom.lower())))
-    literal = [token for token in wanted if token != ANY]
-    if not literal:
-        return None
-    for number, line in enumerate(lines):
-        if all(token in line for token in literal) and _has(_tokens(line), wanted):
-            return number
-    return None
+class Log:
+    """An error's text: a line, a traceback or a whole log."""
+
+    def __init__(self, text: str) -> None:
+        half = MAX_LOG_LENGTH // 2
+        text = text if len(text) <= MAX_LOG_LENGTH else f"{text[:half]}\n{text[-half:]}"
+        rows = dict.fromkeys(reversed(re.sub(ANSI, "", text).replace("\0", "").lower().splitlines()))
+        self._lines = [_tokens(row[:MAX_LINE_LENGTH]) for row in rows]
+        self._vocabulary = {ANY}.union(*self._lines)
+
+    def shows(self, pattern: str) -> int | None:
+        """How many lines from the end, where the error that ended it stands, the log shows a symptom's pattern."""
+        wanted = pattern.split()
+        literal = [token for token in wanted if token != ANY]
+        if not literal or not self._vocabulary.issuperset(literal):
+            return None
+        return next((at for at, line in enumerate(self._lines) if _has(line, wanted, literal)), None)
 
 
 def _tokens(text: str) -> list[str]:
@@ -51,8 +55,10 @@ def _tokens(text: str) -> list[str]:
     return [ANY if token == "\0" else token for token in re.findall(r"[a-z0-9_]+(?:-[a-z0-9_]+)*|[^\W_]|\0", text)]
 
 
-def _has(tokens: list[str], wanted: list[str]) -> bool:
+def _has(tokens: list[str], wanted: list[str], literal: list[str]) -> bool:
     """Whether `wanted` occurs in `tokens`, each gap standing for a few of them."""
+    if not set(tokens).issuperset(literal):
+        return False
     ends, gap = set(range(len(tokens))), False
     for token in wanted:
         if token == ANY:

@@ -1,0 +1,41 @@
+"""The rule for silence.
+
+A score only orders cards: the best of a bad lot still comes first. A card's *fit* measures it against the request alone,
+with nothing that depends on the library's size or on how the other cards did, and one under 1 is not served.
+"""
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from skillx.search.encoders import Floats
+
+ENOUGH = 1.0
+
+
+class Scale(NamedTuple):
+    """What each sign of a fit counts for. Near matches raise them all, so each way of matching has its own scale."""
+
+    overlap: float
+    purpose: float
+    pairs: float
+    vector: float = 0.0
+
+
+KEYWORDS = Scale(5.4, 3.7, 0.35)
+STATIC = Scale(4.3, 2.6, 0.4, 0.0)
+TRANSFORMER = Scale(2.0, 1.0, 0.2, 0.7)
+
+
+def fit_of(
+    signals: Mapping[str, Floats], in_head: Floats, total: float, sizes: Sequence[int], near_matches: bool
+) -> Floats:
+    """`total` is the weight of the request's terms, `in_head` how much of it each head has, `sizes` the cards' terms."""
+    scale = STATIC if near_matches else TRANSFORMER if "vector of head" in signals else KEYWORDS
+    # Like a cosine of two sets of words: a long card has some of any request's words by chance.
+    overlap = signals["request covered"] * np.sqrt(total / np.maximum(sizes, 1))
+    # One more term in the denominator, since a request of a word or two is covered by chance too.
+    purpose = in_head / (total + 1)
+    signs = (overlap, purpose, signals["word pairs"], signals.get("vector of head", 0 * overlap))
+    return np.asarray(np.array(scale) @ np.array(signs) * (total > 0), np.float32)

@@ -1,0 +1,84 @@
+"""The signals that compare a request with a few cards word by word."""
+
+from collections.abc import Sequence
+from math import log, sqrt
+from typing import NamedTuple
+
+import numpy as np
+
+from skillx.search.analysis import is_meaningful, stem, terms, words
+from skillx.search.encoders import Floats, StaticEncoder, unit
+from skillx.search.query import Query
+from skillx.search.request import Request
+from skillx.search.segment import Detail
+
+UNRELATED = 0.25  # The cosine that a word reaches with some word of any card.
+IMAGINED_CARDS = 20  # Added to a library's size, so that in one of three cards a shared word is not yet a common one.
+
+
+class Likeness(NamedTuple):
+    """For each card and each term of the request: 1 if the card has it, else how near its nearest word comes."""
+
+    whole: Floats
+    head: Floats
+    """The same for the head and the phrasings alone."""
+    salience: Floats
+    """The model's weight for each term, which is higher for rarer words."""
+
+
+def rarity(holders: Floats, cards: int) -> Floats:
+    """1 for what one card has or none, falling as more have it: unlike IDF, on one scale for any library."""
+    return 1 - np.log(np.maximum(holders, 1)) / log(cards + IMAGINED_CARDS)
+
+
+def likeness(query: Query, cards: Sequence[Detail], model: StaticEncoder | None) -> Likeness:
+    spaced = [f" {term} " for term in query.terms]
+    whole = _occur(spaced, [card.wording for card in cards])
+    head = _occur(spaced, [card.head_wording for card in cards])
+    if model is None or not spaced:
+        return Likeness(whole, head, np.ones(len(spaced), np.float32))
+    vectors = np.array([model.word(word) for word in query.words])
+    directions = unit(vectors).T
+    for at, card in enumerate(cards):
+        cosines = model.directions[np.frombuffer(card.tokens, np.uint32)] @ directions
+        whole[at] = np.maximum(whole[at], _nearness(cosines))
+        head[at] = np.maximum(head[at], _nearness(cosines[: card.head_tokens]))
+    return Likeness(whole, head, np.linalg.norm(vectors, axis=1))
+
+
+def name_coverage(query: Query, cards: Sequence[Detail], model: StaticEncoder | None) -> Floats:
+    """How much of each card's name the request says. Words that the names share count for less."""
+    names = [set(filter(is_meaningful, words(card.brief.name))) for card in cards]
+    vocabulary = sorted(set().union(*names))
+    said = np.array([stem(word) in query.terms for word in vocabulary], np.float32)
+    if model and vocabulary and query.words:
+        asked, named = (unit(np.array([model.word(word) for word in some])) for some in (query.words, vocabulary))
+        said = np.maximum(said, _nearness(asked @ named.T))
+    has = np.array([[word in name for word in vocabulary] for name in names], np.float32)
+    weights = has * rarity(has.sum(axis=0), len(cards))
+    return np.asarray(weights @ said / np.maximum(weights.sum(axis=1), 1e-6))
+
+
+def shared_pairs(query: Query, cards: Sequence[Detail]) -> Floats:
+    """Neighbouring words of the request that are neighbours in the card too, less those that many of the cards have."""
+    has = _occur(query.pairs, [card.wording for card in cards])
+    telling = 1 - np.log(np.maximum(has.sum(axis=0), 1)) / log(max(len(cards), 10) + 1)
+    return np.asarray(has @ telling / sqrt(len(query.pairs) or 1))
+
+
+def reverses(request: Request, card: Detail) -> bool:
+    """Whether the card makes the request's input out of its output, as "Markdown to PDF" does for "PDF to Markdown"."""
+    if not (request.output and card.makes):
+        return False
+    given, wanted = set(terms(request.input)), set(terms(request.output))
+    takes, makes = set(card.takes), set(card.makes)
+    return bool(given & makes and wanted & takes and not wanted & makes)
+
+
+def _occur(parts: Sequence[str], texts: Sequence[str]) -> Floats:
+    return np.array([[part in text for part in parts] for text in texts], np.float32)
+
+
+def _nearness(cosines: Floats) -> Floats:
+    """For each column, its best cosine on a scale from unrelated at 0 to almost the same at just under 1."""
+    return np.asarray(np.minimum((cosines.max(axis=0, initial=UNRELATED) - UNRELATED) / (1 - UNRELATED), 0.999))
