@@ -1,0 +1,204 @@
+"""`tool.yaml`: the contract of a skill that can be run."""
+
+import re
+from collections.abc import Iterator
+from itertools import pairwise
+from typing import Annotated, Any, Literal
+from urllib.parse import urlsplit
+
+import msgspec
+from msgspec import Meta, field
+
+from skillx.cards.front import UnreadableError, load_yaml
+from skillx.cards.reading import key_line
+from skillx.settings import Table
+
+SLOT = re.compile(r"\{\{ *([^\W\d][\w-]*(?:\.[\w-]+)*) *\}\}")
+MAX_TIMEOUT = 3600  # Seconds. An agent waits for the call; longer work belongs in a job of its own.
+MAX_REFERENCES = 32  # So few cannot make a check of arguments take exponential time.
+# Programs whose first operand is code, or another program; and those that give all their operands to a shell.
+RUNS_OPERAND = (
+    r"(?:ba|da|z|k|c|tc|fi|a)?sh|python[\d.]*|py|node|deno|bun|perl|ruby|php|lua|rscript|osascript|[gm]?awk|sed"
+    r"|env|sudo|doas|xargs|timeout|nice|nohup|time|busybox|npx|uvx"
+)
+RUNS_ALL = r"ssh|su|watch|parallel|cmd|powershell|pwsh|wsl|.*\.(?:bat|cmd)"
+
+
+class Request(Table, frozen=True):
+    url: str
+    method: Literal["GET", "HEAD", "POST", "PUT", "PATCH", "DELETE"] = "GET"
+    query: dict[str, Any] = field(default_factory=dict)
+    headers: dict[str, str] = field(default_factory=dict)
+    body: Any = None
+
+
+class Part(Table, frozen=True):
+    """One call of a sequence."""
+
+    skill: str
+    arguments: dict[str, Any] = field(default_factory=dict)
+    result: str = ""
+    """The name by which later parts use its data."""
+
+
+class Executor(Table, frozen=True):
+    command: tuple[str | int | tuple[str | int, ...], ...] = ()
+    """Words. Those in an inner list are left out together when one of their values is not given."""
+    python: str = ""
+    http: Request | None = None
+    sequence: tuple[Part, ...] = ()
+
+    @property
+    def groups(self) -> list[list[str]]:
+        return [list(map(str, word if isinstance(word, tuple) else [word])) for word in self.command]
+
+
+class Permissions(Table, frozen=True):
+    env: tuple[Annotated[str, Meta(pattern=r"^[A-Za-z_]\w*\Z")], ...] = ()
+    hosts: tuple[str, ...] = ()
+
+
+class Triggers(Table, frozen=True):
+    force: tuple[str, ...] = ()
+    forbid: tuple[str, ...] = ()
+
+
+class ToolSpec(Table, frozen=True):
+    executor: Executor
+    parameters: dict[str, Any] = field(default_factory=dict)
+    timeout: Annotated[float, Meta(gt=0, le=MAX_TIMEOUT)] = 5
+    idempotent: bool = False
+    confirm: bool = False
+    permissions: Permissions = Permissions()
+    triggers: Triggers = Triggers()
+
+    @property
+    def rights(self) -> frozenset[str]:
+        """All that a person grants by approving it."""
+        parts = [part.skill for part in self.executor.sequence]
+        kinds = {"env": self.permissions.env, "host": self.permissions.hosts, "skill": parts}
+        return frozenset(f"{kind}:{name}" for kind, names in kinds.items() for name in names)
+
+
+def parse_tool(text: str, *, check_schema: bool = True) -> ToolSpec:
+    """Read a `tool.yaml`, or raise `UnreadableError`. Checking `parameters` against JSON Schema is the slow part."""
+    try:
+        # By way of JSON, so that a date that YAML recognised is text again.
+        spec = msgspec.json.decode(msgspec.json.encode(load_yaml(text, typed=True)), type=ToolSpec)
+    except TypeError as error:
+        raise UnreadableError('a key is not text; put quotes round it, and round each "{{value}}"') from error
+    except msgspec.ValidationError as error:
+        if re.search(r"got `str` - at `\$\.executor\.command`", str(error)):
+            cause = 'command must be a list of words, such as ["git", "status"], never a shell string'
+            raise UnreadableError(cause, key_line(text, "command")) from error
+        keys = re.findall(r"unknown field `([^`]*)`", str(error)) or re.findall(r"\.([\w-]+)", str(error)) or [""]
+        raise UnreadableError(str(error).replace("`$.", "`"), key_line(text, keys[-1])) from error
+    defaults = {"type": "object", "properties": {}, "additionalProperties": False}
+    spec = msgspec.structs.replace(spec, parameters=defaults | spec.parameters)
+    for faults in (_parameter_faults(spec.parameters, check_schema), _executor_faults(spec)):
+        for key, message in faults:
+            raise UnreadableError(message, key_line(text, key))
+    return spec
+
+
+def slots_in(template: Any) -> set[str]:
+    """The names in all the `{{name}}`s of a text, or of anything like JSON."""
+    return set(SLOT.findall(msgspec.json.encode(template).decode()))
+
+
+def _parameter_faults(schema: dict[str, Any], thorough: bool) -> Iterator[tuple[str, str]]:
+    if schema["type"] != "object" or not isinstance(schema["properties"], dict):
+        yield "parameters", "parameters must be a JSON Schema with `type: object` and `properties`"
+    if not thorough:
+        return
+    import re2
+    from jsonschema import Draft202012Validator, SchemaError
+
+    from skillx.masking.scanning import compiled
+
+    try:
+        Draft202012Validator.check_schema(schema, format_checker=None)
+    except SchemaError as error:
+        yield "parameters", f"parameters{error.json_path[1:]} is not valid JSON Schema: {error.message[:200]}"
+    for key, value in schema.items():
+        if (
+            key not in Draft202012Validator.VALIDATORS
+            and key not in ("$defs", "definitions")
+            and isinstance(value, dict)
+        ):
+            yield key, f"the parameter {key} must stand under `properties`"
+    entries = list(_entries({key: value for key, value in schema.items() if key != "$schema"}))
+    for key, value in entries:
+        if key in ("patternProperties", "$schema", "$dynamicRef") or (key == "$ref" and str(value)[:1] != "#"):
+            yield key, f"parameters may not use {key}" + (" to point outside the file" if key == "$ref" else "")
+        if key == "pattern" and isinstance(value, str):
+            try:
+                compiled(value)
+            except re2.error:
+                yield key, f"the pattern {value!r} is not in RE2's syntax, which has no lookaround"
+    if sum(key == "$ref" for key, _ in entries) > MAX_REFERENCES:
+        yield "parameters", f"parameters has more than the limit of {MAX_REFERENCES} references"
+
+
+def _entries(value: Any) -> Iterator[tuple[str, Any]]:
+    if isinstance(value, dict):
+        yield from value.items()
+    for item in value.values() if isinstance(value, dict) else value if isinstance(value, list) else ():
+        yield from _entries(item)
+
+
+def _executor_faults(spec: ToolSpec) -> Iterator[tuple[str, str]]:
+    executor, known = spec.executor, set(spec.parameters["properties"])
+    if sum(map(bool, msgspec.structs.astuple(executor))) != 1:
+        yield "executor", "executor needs exactly one of command, python, http and sequence"
+    if executor.python and not re.fullmatch(r"[\w/-]+\.py:\w+", executor.python):
+        yield "python", "python must name a file of the skill and a function in it, such as tool.py:run"
+    if spec.permissions.hosts and not executor.http:
+        yield "hosts", "hosts can be enforced only for an http executor; remove them"
+    if executor.sequence and spec.permissions.env:
+        yield "env", "a sequence has no rights of its own; declare env in the skill that needs it"
+    if executor.http:
+        yield from _request_faults(executor.http, spec.permissions)
+    if executor.command:
+        yield from _command_faults([word for group in executor.groups for word in group])
+    variables = {f"env.{name}" for name in spec.permissions.env} if executor.http else set()
+    for template in executor.sequence or [executor]:
+        for slot in sorted(slots_in(template) - variables):
+            if slot.partition(".")[0] not in known:
+                yield "executor", f"{{{{{slot}}}}} is no parameter, earlier result or declared variable of a request"
+        if isinstance(template, Part) and template.result:
+            if template.result in known:
+                yield "sequence", f"the result {template.result} has the name of a parameter or of another result"
+            known.add(template.result)
+
+
+def _request_faults(request: Request, permissions: Permissions) -> Iterator[tuple[str, str]]:
+    if not re.fullmatch(
+        r"https?://(?:[A-Za-z0-9_.-]+|\[[\da-f:]+\])(?::\d+)?(?:[/?][^\s#]*)?", SLOT.sub("{}", request.url)
+    ):
+        yield "url", "url must be http(s), with a fixed host, no password and no spaces"
+    if (host := urlsplit(request.url).hostname) not in map(str.lower, permissions.hosts):
+        yield "url", f"{host} must be listed under permissions.hosts"
+    if any(not slot.startswith("env.") for slot in slots_in(request.headers)) or "host" in map(
+        str.lower, request.headers
+    ):
+        yield "headers", "a header may hold only text and {{env.NAME}}, and may not be Host"
+
+
+def _command_faults(words: list[str]) -> Iterator[tuple[str, str]]:
+    if not words or SLOT.search(words[0]):
+        yield "command", "the program must be fixed"
+    if " " in words[0] and not re.match(r"/|[A-Za-z]:", words[0]):
+        yield "command", 'give each word of the command by itself, such as ["git", "status"]'
+    for place, word in enumerate(words):
+        program, rest = re.split(r"[/\\]", word)[-1].lower().removesuffix(".exe"), words[place + 1 :]
+        if re.fullmatch(RUNS_ALL, program):
+            code = rest
+        elif re.fullmatch(RUNS_OPERAND, program):
+            operand = next((n for n, other in enumerate(rest) if not re.match(r"-|\d+[smh]?$|\w+=", other)), len(rest))
+            after_flag = [b for a, b in pairwise(rest) if re.fullmatch(r"-\w{0,3}[ce]|--eval", a)]
+            code = rest[: operand + 1] + after_flag
+        else:
+            continue
+        if slots_in(code):
+            yield "command", f"{program} would run an argument as code; put the code in a file and pass it the argument"

@@ -1,0 +1,109 @@
+"""Checks a call's arguments, and puts them into templates as data."""
+
+import json
+from collections.abc import Callable, Iterator, Mapping
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from jsonschema import Draft202012Validator, ValidationError, validators
+from referencing import Registry
+from referencing.exceptions import Unresolvable
+
+from skillx.cards.layout import is_inside
+from skillx.cards.toolspec import SLOT, ToolSpec
+from skillx.masking.scanning import compiled, encode
+from skillx.tools.result import RefusedError
+
+MAX_ARGUMENT_BYTES = 1_000_000  # More than a model can write in one call.
+MAX_FAULTS = 5
+ASK = "If a value is missing or unclear, ask the user for it; do not guess."
+
+
+def _pattern(validator: Any, pattern: str, value: Any, schema: Any) -> Iterator[ValidationError]:
+    # Arguments are checked before approval, so a skill's pattern must not be able to hang the check.
+    if isinstance(value, str) and not compiled(pattern).search(encode(value)):
+        yield ValidationError(f"{value!r} does not match {pattern!r}")
+
+
+_Validator = validators.extend(Draft202012Validator, {"pattern": _pattern})  # type: ignore[no-untyped-call]
+
+
+def checked(spec: ToolSpec, arguments: Any) -> dict[str, Any]:
+    """The arguments, from an object or its JSON, with defaults filled in."""
+    given = _parsed(arguments)
+    schema = {key: value for key, value in spec.parameters.items() if key != "$schema"}
+    properties = {name: rules for name, rules in schema["properties"].items() if isinstance(rules, dict)}
+    validator = _Validator(schema, registry=Registry(), format_checker=Draft202012Validator.FORMAT_CHECKER)
+    # Models write null for an optional value that they mean to leave out.
+    omitted = {name for name in properties if given.get(name, 0) is None and name not in schema.get("required", ())}
+    given = {name: value for name, value in given.items() if name not in omitted or "null" in str(properties[name])}
+    try:
+        errors = list(islice(validator.iter_errors(given), MAX_FAULTS))
+    except (Unresolvable, RecursionError) as error:
+        raise RefusedError("The skill's parameters hold a $ref that leads nowhere, or round in a circle.") from error
+    if errors:
+        faults = "; ".join(f"{error.json_path[2:]}: {error.message[-200:]}".removeprefix(": ") for error in errors)
+        raise RefusedError(f"Wrong arguments: {faults}. {ASK}")
+    values = {name: rules["default"] for name, rules in properties.items() if "default" in rules} | given
+    for name, value in values.items():
+        rules = properties.get(name, {})
+        if (
+            rules.get("format") == "path"
+            and isinstance(value, str)
+            and ("\0" in value or not is_inside(Path.cwd(), value))
+        ):
+            raise RefusedError(f"{name} must be a path inside the working folder.", "denied")
+        if rules.get("type") == "integer":
+            values[name] = int(value) if isinstance(value, float) else value  # JSON Schema lets 3.0 pass.
+    return values
+
+
+def _parsed(arguments: Any) -> dict[str, Any]:
+    try:
+        text = arguments if isinstance(arguments, str | bytes) else json.dumps(arguments)
+        if len(text) > MAX_ARGUMENT_BYTES:
+            raise RefusedError(f"The arguments are larger than the limit of {MAX_ARGUMENT_BYTES:,} bytes.")
+        given = json.loads(text or "{}")
+        json.dumps(given, allow_nan=False, ensure_ascii=False).encode()  # NaN would pass every minimum and maximum.
+    except (TypeError, ValueError, RecursionError) as error:
+        raise RefusedError(f'The arguments are not JSON ({error}). Give an object, such as {{"name": "x"}}.') from error
+    if not isinstance(given, dict | None):
+        raise RefusedError('The arguments must be a JSON object, such as {"name": "x"}.')
+    return given or {}
+
+
+def filled(template: Any, values: Mapping[str, Any]) -> Any:
+    """Anything like JSON, with its slots filled. A lone slot keeps its value's type; one not given drops its key."""
+    if isinstance(template, dict):
+        absent = [key for key, item in template.items() if (slot := _lone(item)) and slot.split(".")[0] not in values]
+        return {key: filled(item, values) for key, item in template.items() if key not in absent}
+    if isinstance(template, list):
+        return [filled(item, values) for item in template]
+    if slot := _lone(template):
+        return _value(slot, values)
+    return filled_text(template, values) if isinstance(template, str) else template
+
+
+def filled_text(template: str, values: Mapping[str, Any], escape: Callable[[str], str] = str) -> str:
+    """In one pass, so that a value that looks like a slot stays as it is."""
+    return SLOT.sub(lambda slot: escape(as_text(_value(slot[1], values))), template)
+
+
+def as_text(value: Any) -> str:
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+
+def _lone(template: Any) -> str:
+    slot = SLOT.fullmatch(template) if isinstance(template, str) else None
+    return slot[1] if slot else ""
+
+
+def _value(slot: str, values: Mapping[str, Any]) -> Any:
+    value: Any = values
+    try:
+        for key in slot.split("."):
+            value = value[int(key) if isinstance(value, list) else key]
+    except (LookupError, TypeError, ValueError) as error:
+        raise RefusedError(f"There is no value for {slot}.") from error
+    return value

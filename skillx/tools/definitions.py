@@ -1,0 +1,107 @@
+"""Chooses the few tools that fit a request, and writes them as definitions for function calling."""
+
+import re
+from collections.abc import Iterable
+from typing import Any, Literal, NamedTuple
+
+from msgspec.structs import replace
+
+from skillx.cards.layout import MAX_NAME_LENGTH, place_of
+from skillx.cards.library import Library
+from skillx.cards.quoting import one_line
+from skillx.cards.rendering import MAX_DESCRIPTION
+from skillx.cards.toolfiles import read_tool
+from skillx.cards.toolspec import ToolSpec, Triggers
+from skillx.errors import SkillXError
+from skillx.evidence.serving import note_served
+from skillx.search.analysis import terms
+from skillx.search.results import Brief, Options
+from skillx.search.searcher import ANY, Searcher
+from skillx.tools.call_log import Context, note_offer
+from skillx.tools.tool import runnable_paths
+
+Format = Literal["openai", "anthropic", "mcp"]
+SHORTLIST = 20  # The fitting tools among which those of the request's tag group come first.
+ASK = "If the user has not given a required value, ask for it; never guess."
+CONFIRM = "The user must confirm each call."
+
+
+class Offer(NamedTuple):
+    definitions: list[dict[str, Any]]
+    notices: list[str]
+    """Why a tool that might have fitted was left out."""
+
+
+def offer_tools(searcher: Searcher, request: str, form: Format, options: Options = ANY) -> Offer:
+    """The definitions of the live tools that fit a request: those it triggers, then its tag group's, then the rest."""
+    library, offer = searcher.library, Offer([], [])
+    allowed, forced = set(), list[str]()
+    for path in runnable_paths(library):
+        triggers = _triggers(library, path)
+        if place_of(path).status != "archived" and not _says(request, triggers.forbid):
+            allowed.add(path)
+            forced += [path] if _says(request, triggers.force) else []
+    options = replace(options, live_only=True)
+    cards = [card for path in forced for card in _if_servable(searcher, path, options)]
+    hits = searcher.search(request, replace(options, only=frozenset(allowed), limit=SHORTLIST)).hits if allowed else []
+    words = set(terms(request))
+    cards += sorted((hit.card for hit in hits if hit.card.path in allowed), key=lambda card: not _in_group(card, words))
+    served: dict[str, Brief] = {}
+    for card in cards:
+        if card.name not in served and len(served) < options.limit:
+            try:
+                offer.definitions.append(_definition(library, card, form))
+                served[card.name] = card
+            except SkillXError as error:
+                offer.notices.append(f"{error} It was left out.")
+    note_served(library, served.values(), request)
+    if served:
+        note_offer(library, Context(request, tuple(served), options.trial_key or ""))
+    return offer
+
+
+def _triggers(library: Library, path: str) -> Triggers:
+    try:
+        spec = read_tool(library, path, check_schema=False)
+    except SkillXError:
+        return Triggers()  # It is reported if it ranks.
+    return spec.triggers if spec else Triggers()
+
+
+def _says(request: str, phrases: Iterable[str]) -> bool:
+    """Whether the request holds one of the phrases, as whole words where the language has spaces."""
+    patterns = (r"\s+".join(map(re.escape, phrase.casefold().split())) for phrase in phrases if phrase.strip())
+    edge = r"(?:(?<![a-z\d])|(?![a-z\d]))"
+    return any(re.search(edge + pattern + edge, request.casefold()) for pattern in patterns)
+
+
+def _if_servable(searcher: Searcher, path: str, options: Options) -> list[Brief]:
+    """A trigger overrides the ranking, but not the card's limits or its evidence."""
+    only = replace(options, only=frozenset({path}))
+    cards = searcher.library.read([path]).cards
+    hits = (hit for card in cards for hit in searcher.rank(f"{card.name} {card.purpose}", only))
+    return [hit.card for hit in hits if hit.card.path == path]
+
+
+def _in_group(card: Brief, words: set[str]) -> bool:
+    return any(tag and tag <= words for tag in (set(terms(tag)) for tag in card.tags))
+
+
+def _definition(library: Library, card: Brief, form: Format) -> dict[str, Any]:
+    spec = read_tool(library, card.path)
+    assert spec
+    if not re.fullmatch(rf"[A-Za-z0-9_-]{{1,{MAX_NAME_LENGTH}}}", card.name):
+        raise SkillXError(f"{library.root / card.path}: a function's name may have only a-z, digits and hyphens.")
+    common = {"name": card.name, "description": _description(card, spec)}
+    if form == "openai":
+        return {"type": "function", "function": common | {"parameters": spec.parameters}}
+    if form == "anthropic":
+        return common | {"input_schema": spec.parameters}
+    return common | {"inputSchema": spec.parameters, "annotations": {"idempotentHint": spec.idempotent}}
+
+
+def _description(card: Brief, spec: ToolSpec) -> str:
+    limits = [text for text in card.boundaries if text not in card.description]
+    about = one_line(" ".join([card.description, *(["Not for:", *limits] if limits else [])]))
+    rules = f" {ASK} {CONFIRM}" if spec.confirm else f" {ASK}"
+    return about[: MAX_DESCRIPTION - len(rules)] + rules

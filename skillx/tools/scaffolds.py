@@ -1,0 +1,123 @@
+"""Starts a runnable skill, from nothing or from a JSON definition."""
+
+import json
+import keyword
+import re
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from skillx.cards.front import UnreadableError
+from skillx.cards.layout import TOOL, slug
+from skillx.cards.library import MAX_CARD_BYTES
+from skillx.cards.model import Line, Section
+from skillx.cards.quoting import code, one_line
+from skillx.cards.rendering import Draft
+from skillx.cards.toolspec import parse_tool
+from skillx.errors import SkillXError
+from skillx.keys import key_of
+from skillx.masking import Masker
+from skillx.templating import render
+
+EXAMPLE = {
+    "type": "object",
+    "properties": {"text": {"type": "string", "description": "The text whose words are counted."}},
+    "required": ["text"],
+}
+SCHEMA_KEYS = ("parameters", "input_schema", "inputSchema")
+CARD_KEYS: dict[Section, tuple[str, ...]] = {
+    "when_to_use": ("trigger", "triggers", "trigger_conditions"),
+    "prerequisites": ("prerequisites", "key_parameters"),
+    "steps": ("steps", "workflow"),
+    "constraints": ("constraints",),
+    "not_for": ("not_for",),
+    "pitfalls": ("failure_modes",),
+    "failure_case": ("failure_case",),
+}
+
+
+def scaffold(parameters: dict[str, Any] | None = None) -> dict[str, str]:
+    """The files of a new tool: a working example, or a function to fill in for the given parameters."""
+    schema = EXAMPLE if parameters is None else parameters
+    listing = yaml.safe_dump({"parameters": schema}, sort_keys=False, allow_unicode=True)
+    spec = render("tools/tool.yaml", parameters=listing.rstrip())
+    names, required = list(parse_tool(spec).parameters["properties"]), schema.get("required", ())
+    plain = all(name.isidentifier() and not keyword.iskeyword(name) for name in names)
+    ordered = [name for name in names if name in required] + [f"{name}=None" for name in names if name not in required]
+    signature = ", ".join(ordered) if plain else "**arguments"
+    return {TOOL: spec, "tool.py": render("tools/tool.py", signature=signature, example=parameters is None)}
+
+
+def imported(path: Path, name: str = "") -> tuple[Draft, dict[str, str]]:
+    """A draft from a function-calling definition or a JSON skill card, and for a definition its tool's files."""
+    entry = _entry(path, name)
+    title = _text(entry.get("name") or entry.get("goal"))
+    if not (name := name or _name_of(entry.get("skill_id") or title)):
+        raise SkillXError(f"{path}: it has no name or skill_id. Give one: skillx new NAME --from FILE")
+    schema = next((entry[key] for key in SCHEMA_KEYS if isinstance(entry.get(key), dict)), None)
+    sections = {
+        section: lines
+        for section, keys in CARD_KEYS.items()
+        if (lines := [Line(text) for key in keys for text in _lines(entry.get(key), key == "key_parameters")])
+    }
+    is_function = schema is not None or not (sections or entry.get("skill_id") or entry.get("goal"))
+    if is_function:
+        sections.setdefault("steps", [Line(f"Run {code(f'skillx run {name} --args JSON')}.")])
+    tags = entry.get("tags")
+    draft = Draft(
+        id=key_of("skill", name),
+        name=name,
+        title="" if is_function else title,
+        description=_text(entry.get("description") or entry.get("goal")) or ("" if is_function else title),
+        tags=tuple(_lines(tags.split(",") if isinstance(tags, str) else tags)),
+        sections=sections,
+    )
+    try:
+        return draft, scaffold(schema or {"type": "object", "properties": {}}) if is_function else {}
+    except UnreadableError as error:
+        raise SkillXError(f"{path}: {error}.") from error
+
+
+def _entry(path: Path, name: str) -> dict[str, Any]:
+    if path.stat().st_size > MAX_CARD_BYTES:
+        raise SkillXError(f"{path}: larger than the limit of {MAX_CARD_BYTES:,} bytes for a card.")
+    try:
+        content = json.loads(path.read_bytes())
+        json.dumps(content, indent=1)  # Too deep for this is too deep for all that follows.
+    except (ValueError, RecursionError) as error:
+        raise SkillXError(f"{path}: not JSON in UTF-8 or UTF-16: {error}.") from error
+    if isinstance(content, dict) and "name" not in content and "skill_id" not in content:
+        content = content.get("tools") or content.get("functions") or content
+    entries = [item for item in (content if isinstance(content, list) else [content]) if isinstance(item, dict)]
+    entries = [entry["function"] if isinstance(entry.get("function"), dict) else entry for entry in entries]
+    if len(entries) > 1:
+        named = {_name_of(entry.get("skill_id") or entry.get("name")): entry for entry in entries}
+        if name not in named:
+            raise SkillXError(f"{path} holds {len(entries)} definitions. Give one's name: {', '.join(named)}")
+        return named[name]
+    if not entries or not entries[0].keys() & {"skill_id", "goal", "steps", "workflow", "description", *SCHEMA_KEYS}:
+        raise SkillXError(f"{path}: neither a function-calling definition nor a JSON skill card.")
+    return entries[0]
+
+
+def _name_of(value: Any) -> str:
+    return slug(re.sub(r"(?<=[a-z\d])(?=[A-Z])", "-", _text(value)))
+
+
+def _lines(value: Any, names_are_code: bool = False) -> list[str]:
+    if isinstance(value, dict):
+        return [f"{code(key) if names_are_code else _text(key)}: {_text(item)}" for key, item in value.items()]
+    items = value if isinstance(value, list) else value.splitlines() if isinstance(value, str) else [value]
+    return list(filter(None, (re.sub(r"^(?:\d+(?:[.)] |、)|[-*] )", "", _text(item)) for item in items)))
+
+
+def _text(value: Any) -> str:
+    """Any JSON as one line, with no secret in it: a card is made to be committed."""
+    if isinstance(value, dict):
+        numbering = ("step", "order", "id")
+        kept = {key: item for key, item in value.items() if not (key in numbering and isinstance(item, int))}
+        return "; ".join(f"{_text(key)}: {_text(item)}" for key, item in kept.items())
+    if isinstance(value, list):
+        return ", ".join(map(_text, value))
+    return "" if value is None else one_line(Masker().text(value) if isinstance(value, str) else json.dumps(value))

@@ -1,0 +1,67 @@
+"""A runnable skill as it is at one moment: its card, its contract and its code."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from hashlib import sha256
+
+from skillx.cards.layout import TOOL, place_of, walk
+from skillx.cards.library import Library
+from skillx.cards.model import Card, Status
+from skillx.cards.toolfiles import spec_of, tool_files, tool_folder
+from skillx.cards.toolspec import ToolSpec
+from skillx.errors import SkillXError
+
+
+@dataclass(frozen=True)
+class Tool:
+    card: Card
+    spec: ToolSpec
+    folder: str
+    files: dict[str, bytes]
+    """These bytes are what is approved and what is run, so no edit can come between the two."""
+
+    @cached_property
+    def digest(self) -> str:
+        """The hash that an approval is for. A Windows checkout's line ends do not change it."""
+        whole = sha256(self.card.name.encode(errors="replace"))
+        for name, content in sorted(self.files.items()):
+            text = content if b"\0" in content else content.replace(b"\r\n", b"\n")
+            whole.update(b"\0" + sha256(name.encode(errors="surrogateescape")).digest() + sha256(text).digest())
+        return f"sha256:{whole.hexdigest()}"
+
+
+def runnable_paths(library: Library) -> list[str]:
+    """The paths of the cards that can be run."""
+    return [path for path in walk(library.root) if isinstance(path, str) and tool_folder(library, path) is not None]
+
+
+def versions_of(library: Library, name: str) -> dict[Status, Card]:
+    """The live version and the candidate of a runnable skill, as far as it has them."""
+    paths = runnable_paths(library)
+    # Nearly always the folder has the card's name, and no other card need be read.
+    contents = library.read(path for path in paths if place_of(path).home.rpartition("/")[2] == name)
+    home = place_of((card := (contents if contents.cards else library.read()).named(name)).path).home
+    if card.status == "archived":
+        raise SkillXError(f"{card.name} is archived, and is no longer run.")
+    cards = contents.cards or library.read(path for path in paths if place_of(path).home == home).cards
+    versions: dict[Status, Card] = {card.status: card for card in cards if card.status != "archived"}
+    if not versions:
+        raise SkillXError(f"{card.name} has no {TOOL}: it is to be read, not run. See: skillx show {card.name}")
+    return versions
+
+
+def find_tool(library: Library, name: str, *, candidate: bool = False) -> Tool:
+    """The live version, or else the candidate; with `candidate`, only that."""
+    versions = versions_of(library, name)
+    if candidate and "candidate" not in versions:
+        raise SkillXError(f"{name} has no candidate.")
+    return load_tool(library, versions["candidate"] if candidate or "live" not in versions else versions["live"])
+
+
+def load_tool(library: Library, card: Card) -> Tool:
+    folder = tool_folder(library, card.path) or ""
+    files = tool_files(library, folder)
+    spec = spec_of(files.get(TOOL, b""), library.root / folder)
+    if spec.executor.python and (file := spec.executor.python.partition(":")[0]) not in files:
+        raise SkillXError(f"{library.root / folder / TOOL}: there is no {file} beside it.")
+    return Tool(card, spec, folder, files)
