@@ -6,6 +6,7 @@ from skillx.cards.editing import set_key
 from skillx.cards.layout import ARCHIVE, LIVE, beside, place_of
 from skillx.cards.model import Card, Status
 from skillx.cards.reading import parse_card
+from skillx.cards.toolfiles import move_tool
 from skillx.cards.writer import Change
 
 
@@ -13,9 +14,8 @@ def make_live(change: Change, card: Card, replaces: Card | None = None) -> Card:
     """Put a card in the live place, and archive the version that is there. Returns the card as it then is."""
     if place_of(card.path).single:
         return _with_status(change, card, "live")
-    if replaces:
-        make_archived(change, replaces)
-    return _moved(change, card, replaces.path if replaces else beside(card.path, LIVE))
+    displaced = make_archived(change, replaces).path if replaces else ""
+    return _moved(change, card, replaces.path if replaces else beside(card.path, LIVE), displaced)
 
 
 def make_archived(change: Change, card: Card) -> Card:
@@ -27,7 +27,8 @@ def make_archived(change: Change, card: Card) -> Card:
     return _moved(change, card, next(path for path in paths if change.content(path) is None))
 
 
-def _moved(change: Change, card: Card, path: str) -> Card:
+def _moved(change: Change, card: Card, path: str, displaced: str = "") -> Card:
+    move_tool(change, card.path, path, displaced)
     change.move(card.path, path)
     return parse_card(card.text, path)
 
