@@ -1,7 +1,6 @@
 """Which cards and fixes an agent is handed, each once in a conversation."""
 
-import re
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Annotated, TypeVar
 
@@ -14,6 +13,7 @@ from skillx.search.prompt import render_prompt, render_remedies, tokens
 from skillx.search.results import Brief, Hit, Options, Remedy
 from skillx.search.searcher import Searcher
 from skillx.settings import Table
+from skillx.traces.marking import marked
 
 Found = TypeVar("Found", Hit, Remedy)
 
@@ -38,7 +38,7 @@ class Offer:
 
     @property
     def text(self) -> str:
-        return wrapped("\n\n".join(self.parts), [card.name for card in self.cards])
+        return marked("\n\n".join(self.parts), [card.name for card in self.cards])
 
     def add_cards(self, request: str) -> None:
         # Cards already given are dropped after the search: skipping them in it would bring up worse ones.
@@ -76,9 +76,3 @@ class Offer:
 
     def _note(self, cards: list[Brief], request: str = "", *, error: bool = False) -> None:
         note_served(self.conversation.library, cards, request, self.conversation.key, error=error)
-
-
-def wrapped(text: str, names: Iterable[str] = ()) -> str:
-    """Text marked as SkillX's own, so that ingest leaves it out. Nothing in a card can end the mark early."""
-    cards = " ".join(dict.fromkeys(re.sub(r"[^\w.-]", "-", name) for name in names))
-    return text and f'<skillx cards="{cards}">\n{text.replace("</skillx", "< /skillx")}\n</skillx>'

@@ -1,0 +1,83 @@
+"""What an agent says by itself: its account of a run, which verifies nothing, and the cards that it proposes."""
+
+import re
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from typing import Any
+
+from msgspec.structs import replace
+
+from skillx.cards.library import Library
+from skillx.cards.model import Card, Line, Section
+from skillx.cards.quoting import code, prose
+from skillx.cards.rendering import Draft
+from skillx.errors import UsageError
+from skillx.keys import key_of
+from skillx.lifecycle.authoring import add
+from skillx.masking import Masker, MaskSettings
+from skillx.traces.calls import call_of
+from skillx.traces.model import Outcome, Run, Turn
+
+MAX_CARD_CHARS = 8_000  # Four times what a prompt has room for.
+
+
+@dataclass(frozen=True)
+class ReportedCall:
+    """One call of a tool. For a shell, the tool is `shell` and the input is {"command": ...}."""
+
+    tool: str
+    input: dict[str, Any] = field(default_factory=dict)
+    output: str = ""
+    error: str = ""
+
+
+def claimed_run(
+    task: str, calls: list[ReportedCall], outcome: Outcome, cards: list[str], conversation: str, project: str
+) -> Run:
+    events = [
+        replace(call_of(c.tool, c.input), output=c.output, error=c.error, status="failed" if c.error else "ok")
+        for c in calls
+    ]
+    return Run(
+        id=key_of(conversation, task, repr(calls)),
+        conversation=conversation,
+        format="claim",
+        task=task,
+        events=(Turn("user", task), *events),
+        outcome=outcome,
+        project=project,
+        time=datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ"),
+        skills_used=tuple(cards),
+    )
+
+
+def propose(library: Library, name: str, description: str, sections: dict[Section, list[str]]) -> Card:
+    """Write a new candidate: a skill, or with no sections an experience.
+
+    It is never a live card's next version, which a trial would serve before any person had read it.
+    """
+    if not description.strip():
+        raise UsageError("The description is empty. Say what the card is for.")
+    if len(description) + sum(len(text) for texts in sections.values() for text in texts) > MAX_CARD_CHARS:
+        raise UsageError(f"A card may have {MAX_CARD_CHARS:,} characters. Keep only what the next agent needs.")
+    masker = Masker(library.settings("mask", MaskSettings).patterns)
+    if masker.text(name) != name:
+        raise UsageError("The name holds a secret or personal data. Name the card after its job.")
+    lines = {
+        section: [Line(_inert(text)) for text in masker.value(texts) if text.strip()]
+        for section, texts in sections.items()
+    }
+    draft = Draft(
+        id=key_of("proposed", name),
+        name=name,
+        kind="skill" if any(lines.values()) else "experience",
+        description=_inert(masker.text(description)),
+        sections=lines,
+    )
+    return add(library, draft)
+
+
+def _inert(text: str) -> str:
+    """Untrusted Markdown, of which only the code spans stay markup."""
+    pieces = r"`([^`]+)`|[^`\s](?:[^`]*[^`\s])?|`"
+    return re.sub(pieces, lambda piece: code(piece[1]) if piece[1] else prose(piece[0]), text)

@@ -1,0 +1,162 @@
+"""The MCP server. Each tool's docstring is what the model reads about it."""
+
+import json
+import os
+import threading
+from collections.abc import Callable, Sequence
+from functools import cached_property, wraps
+from inspect import cleandoc
+from pathlib import Path
+from typing import Annotated, Any
+
+import msgspec
+from mcp.server.mcpserver import MCPServer
+from mcp.server.mcpserver.exceptions import ToolError
+from mcp.types import ToolAnnotations
+from pydantic import Field
+
+from skillx import __version__
+from skillx.agents.claims import ReportedCall, claimed_run, propose
+from skillx.cards.library import Library
+from skillx.cards.model import Section
+from skillx.errors import SkillXError
+from skillx.evidence.confidence import standings
+from skillx.evidence.serving import note_served
+from skillx.git import project_at
+from skillx.lifecycle.ingest import ingest_runs
+from skillx.search.prompt import render_prompt, render_remedies
+from skillx.search.results import Options
+from skillx.search.searcher import Searcher
+from skillx.tools.definitions import offer_tools
+from skillx.tools.running import run_skill
+from skillx.traces.marking import marked
+from skillx.traces.model import Outcome
+
+INSTRUCTIONS = (
+    "SkillX holds what earlier runs in this project learned. Call `search` before a task that may have been done "
+    "before, and `look_up_error` when a tool fails. A card is a reference: if your task differs, drop it."
+)
+
+
+class Tools:
+    def __init__(self, library: Library) -> None:
+        self.library = library
+        self.conversation = os.urandom(8).hex()
+        self.options = Options(project=project_at(Path.cwd()), live_only=True)
+        self.searching = threading.Lock()  # The SDK runs calls on threads, and they share one index.
+
+    @cached_property
+    def searcher(self) -> Searcher:
+        return Searcher(self.library)
+
+    def search(self, task: Annotated[str, Field(description="The request, in the user's own words.")]) -> str:
+        """Find the few cards that say how a task was done before: steps, rules and pitfalls. Call it before you plan."""
+        with self.searching:
+            hits = self.searcher.search(task, self.options).hits
+            tools = offer_tools(self.searcher, task, "mcp", self.options).definitions
+        note_served(self.library, [hit.card for hit in hits], task)
+        text = render_prompt(hits, expand="expand_skill")
+        if tools:
+            text += f"\n\nTo be run with run_skill:\n{json.dumps(tools, ensure_ascii=False)}"
+        return marked(text, [hit.card.name for hit in hits]) or "No card fits. Go on without one."
+
+    def expand_skill(self, name: Annotated[str, Field(description="As `search` gave it.")]) -> str:
+        """Read the whole of one card, with every step, argument and pitfall."""
+        card = self.library.read().named(name)
+        if reason := standings(self.library).of(card).withheld or (card.status != "live" and f"it is {card.status}"):
+            raise SkillXError(f"{card.name} is not served: {reason}. Go on without it.")
+        return marked(card.text.strip(), [card.name])
+
+    def look_up_error(
+        self, error: Annotated[str, Field(description="The message, traceback or log, as it is.")]
+    ) -> str:
+        """Find what fixed an error before. Call it when a tool fails, before you try again."""
+        with self.searching:
+            remedies = self.searcher.errors(error, self.options)
+        note_served(self.library, [remedy.card for remedy in remedies], error, error=True)
+        return marked(render_remedies(remedies)) or "This error is not known. Work it out from its message."
+
+    def record_run(
+        self,
+        task: Annotated[str, Field(description="The request, in the user's own words.")],
+        calls: Annotated[list[ReportedCall], Field(min_length=1, description="In order, the failed ones too.")],
+        outcome: Outcome = "unknown",
+        cards_used: Annotated[Sequence[str], Field(description="The names of the cards that you followed.")] = (),
+    ) -> str:
+        """Report a finished task, so that a card can be drafted from it. It is kept as your claim: it verifies nothing.
+
+        Do not call it where SkillX's hooks are connected; they record every run.
+        """
+        run = claimed_run(task, calls, outcome, list(cards_used), self.conversation, self.options.project or "")
+        ingest_runs(self.library, [run], quietly=True)
+        return f"Recorded run {run.id} as a claim. The user can review its drafts with: skillx distill"
+
+    def propose_card(
+        self,
+        name: Annotated[str, Field(description="Lowercase letters, digits and hyphens. No card may have it yet.")],
+        description: Annotated[str, Field(description="What it does and when to use it; with no steps, the lesson.")],
+        steps: Annotated[Sequence[str], Field(description="Short imperatives, with commands in backticks.")] = (),
+        not_for: Annotated[str, Field(description="The nearest job that it is wrong for.")] = "",
+        pitfalls: Annotated[Sequence[str], Field(description="Each as: `the error`: what fixed it.")] = (),
+        failure_case: Annotated[str, Field(description="A time that it really went wrong. Invent none.")] = "",
+    ) -> str:
+        """Propose a card for something that you learned and that will come up again. Search first, to avoid a double.
+
+        It is written as a candidate, which no agent is given until a person has reviewed it.
+        """
+        sections: dict[Section, list[str]] = {
+            "steps": list(steps),
+            "not_for": [not_for],
+            "pitfalls": list(pitfalls),
+            "failure_case": [failure_case],
+        }
+        card = propose(self.library, name, description, sections)
+        lacks = f" It still lacks {' and '.join(card.lacks)}." if card.lacks else ""
+        return f"Wrote the candidate {card.path}.{lacks} The user can review it with: skillx show {card.name}"
+
+    def run_skill(
+        self,
+        name: Annotated[str, Field(description="A skill that `search` listed as runnable.")],
+        arguments: Annotated[dict[str, Any] | None, Field(description="To match its inputSchema.")] = None,
+    ) -> dict[str, Any]:
+        """Run a skill. If the user has not given a required value, ask for it; never guess.
+
+        The status is success, failed, timeout, denied or needs_confirmation. Only the user can approve or confirm a
+        skill, at their own terminal: pass the error on to them.
+        """
+        return msgspec.structs.asdict(run_skill(self.library, name, arguments or {}, conversation=self.conversation))
+
+
+def server_for(library: Library) -> MCPServer:
+    server = MCPServer("skillx", instructions=INSTRUCTIONS, version=__version__, log_level="WARNING")
+    tools = Tools(library)
+    reads = ToolAnnotations(read_only_hint=True, open_world_hint=False)
+    adds = ToolAnnotations(read_only_hint=False, destructive_hint=False, open_world_hint=False)
+    offered: list[tuple[Callable[..., object], ToolAnnotations | None]] = [
+        (tools.search, reads),
+        (tools.expand_skill, reads),
+        (tools.look_up_error, reads),
+        (tools.record_run, adds),
+        (tools.propose_card, adds),
+        (tools.run_skill, None),
+    ]
+    for tool, hints in offered:
+        # Prose is sent once, as text: as structured output too, it would cost the model twice.
+        structured = tool == tools.run_skill
+        server.add_tool(
+            _explaining(tool), description=cleandoc(tool.__doc__ or ""), annotations=hints, structured_output=structured
+        )
+    return server
+
+
+def _explaining(tool: Callable[..., object]) -> Callable[..., object]:
+    """The SDK hides the text of any error but its own, and ours say what to do next."""
+
+    @wraps(tool)
+    def call(**arguments: object) -> object:
+        try:
+            return tool(**arguments)
+        except (SkillXError, OSError) as error:
+            raise ToolError(str(error)) from error
+
+    return call
