@@ -9,7 +9,7 @@ from skillx.cards.model import Card, Line, Section
 from skillx.cards.quoting import block
 from skillx.cards.reading import parse_card
 from skillx.cards.rendering import is_chinese, markdown_lines, scalar
-from skillx.cards.sections import HEADINGS, ITEM, outline
+from skillx.cards.sections import HEADINGS, ITEM
 from skillx.errors import SkillXError
 
 Value = str | Sequence[str]
@@ -116,7 +116,7 @@ def _last_filled(rows: list[str], stop: int) -> int:
 def _heading(card: Card, section: Section) -> str:
     """A section's heading, at the level and in the language of the card's others."""
     firsts = {span.first for span in card.spans}
-    others = [heading for heading in outline(card.body, card.body_line).headings if heading.line in firsts]
+    others = [heading for heading in card.outline.headings if heading.line in firsts]
     level = min((heading.level for heading in others), default=2)
     title = HEADINGS[section][is_chinese("".join(heading.title for heading in others) or card.description)]
     return f"{'#' * min(level, 6)} {title}"

@@ -64,6 +64,20 @@ class Span(NamedTuple):
     last: int
 
 
+class Heading(NamedTuple):
+    title: str
+    level: int
+    line: int
+    end: int
+    """Its last line: the underline, if it has one."""
+
+
+class Outline(NamedTuple):
+    headings: list[Heading]
+    fences: dict[int, int]
+    """From the first line of each code block or long comment to its last."""
+
+
 class Step(NamedTuple):
     tool: str | None
     text: str
@@ -111,6 +125,7 @@ class Card:
     """The front matter with `metadata` folded in, keys in snake_case, and every value as text."""
     sections: Mapping[Section, tuple[Line, ...]]
     spans: tuple[Span, ...]
+    outline: Outline
     text: str
     """The whole file, with `\\n` for line ends."""
     body: str

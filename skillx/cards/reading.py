@@ -7,7 +7,7 @@ from typing import Any, cast, get_args
 from skillx.cards.front import UnreadableError, load_front, split
 from skillx.cards.layout import place_of
 from skillx.cards.model import Card, Line, Section, Status
-from skillx.cards.sections import ITEM, read_sections, section_named
+from skillx.cards.sections import ITEM, outline, read_sections, section_named
 from skillx.git import project_name
 
 
@@ -35,7 +35,8 @@ def parse_card(text: str, path: str) -> Card:
         if section := section_named(key):
             number = key_line(text, key)
             sections[section] = (*sections.get(section, ()), *(Line(item, number) for item in _items(value)))
-    found = list(read_sections(parts.body, body_line))
+    marks = outline(parts.body, body_line)
+    found = list(read_sections(parts.body, body_line, marks))
     for span, lines in found:
         sections[span.section] = (*sections.get(span.section, ()), *lines)
 
@@ -57,6 +58,7 @@ def parse_card(text: str, path: str) -> Card:
         fields=fields,
         sections=sections,
         spans=tuple(span for span, _ in found),
+        outline=marks,
         text=text,
         body=parts.body,
         body_line=body_line,

@@ -7,9 +7,8 @@ CommonMark parser, whose every event becomes a Python object.
 import re
 from collections.abc import Iterator
 from functools import lru_cache
-from typing import NamedTuple
 
-from skillx.cards.model import Line, Section, Span
+from skillx.cards.model import Heading, Line, Outline, Section, Span
 
 # Each section's heading in English and Chinese, in the order in which SkillX writes them.
 HEADINGS: dict[Section, tuple[str, str]] = {
@@ -41,6 +40,8 @@ SPELLINGS: dict[Section, str] = {
     r"|失败(?:案例|示例|场景|模式)|反例",
 }
 SPELLING = re.compile("|".join(f"(?P<{section}>{pattern})" for section, pattern in SPELLINGS.items()))
+ASIDE = re.compile(r"[(（/、]")
+WORD = re.compile(r"[^\W\d_]+")
 MARK = re.compile(
     r"\n[ \t]*(?:(?P<fence>`{3,}(?![^\n]*`)|~{3,}|<!--(?![^\n]*-->))|(?P<hashes>#{1,6})(?![#!])(?P<title>.+)"
     r"|\*\*(?P<label>[^*\n]{2,40})\*\*[:：]?[ \t]*$|(?P<rule>={3,}|-{3,})[ \t]*$)",
@@ -52,25 +53,12 @@ CJK = re.compile(r"[\u3000-\u9fff\uff00-\uffef]")
 LABEL_LEVEL = 7  # A line in bold acts as a heading below all real ones.
 
 
-class Heading(NamedTuple):
-    title: str
-    level: int
-    line: int
-    end: int
-    """Its last line: the underline, if it has one."""
-
-
-class Outline(NamedTuple):
-    headings: list[Heading]
-    fences: dict[int, int]
-    """From the first line of each code block or long comment to its last."""
-
-
 @lru_cache(maxsize=4096)
 def section_named(title: str) -> Section | None:
     """The section that a heading or a front-matter key stands for."""
-    for spelling in (title, *re.split(r"[(（/、]", title)[:2]):
-        if found := SPELLING.fullmatch(re.sub(r"[\W\d_]+", " ", spelling.lower()).strip()):
+    parts = ASIDE.split(title)
+    for spelling in (title, *parts[:2]) if parts[1:] else parts:
+        if found := SPELLING.fullmatch(" ".join(WORD.findall(spelling.lower()))):
             return next(section for section in HEADINGS if section == found.lastgroup)
     return None
 
@@ -100,9 +88,9 @@ def outline(body: str, first_line: int = 1) -> Outline:
     return found
 
 
-def read_sections(body: str, first_line: int) -> Iterator[tuple[Span, list[Line]]]:
+def read_sections(body: str, first_line: int, marks: Outline) -> Iterator[tuple[Span, list[Line]]]:
     """Each known section of the body, with its items. One runs until a heading of its own level or a known one."""
-    headings, fences = outline(body, first_line)
+    headings, fences = marks
     rows = [""] * first_line + body.split("\n")
     starts = [heading.line for heading in headings] + [len(rows)]
     current: tuple[Section, Heading, list[Line]] | None = None

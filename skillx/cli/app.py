@@ -16,7 +16,7 @@ from skillx.errors import SkillXError
 COMMANDS = {
     "Learn": {"init": "cards", "ingest": "ingest", "distill": "distill", "new": "cards", "feedback": "maintain"},
     "Use": {"search": "search", "show": "cards", "list": "cards", "run": "tools", "approve": "tools"},
-    "Review": {"doctor": "review", "dedupe": "review", "diff": "review", "eval": "search"},
+    "Review": {"doctor": "doctor", "dedupe": "review", "diff": "review", "eval": "search"},
     "Maintain": {
         "health": "maintain",
         "promote": "maintain",

@@ -1,20 +1,39 @@
 """Commands that start and look at cards."""
 
-from typing import Annotated
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from skillx.cli.options import DryRunOption, JsonOption, LibraryOption, NameArgument
-from skillx.cli.output import notice, report_problems, say, say_json, shown, table
+from skillx.cli.output import counted, notice, report_problems, say, say_json, shown, table
+from skillx.errors import UsageError
+
+if TYPE_CHECKING:
+    from skillx.cards.library import Library
+    from skillx.cards.model import Card
+    from skillx.evidence.confidence import Standing, Standings
+    from skillx.lifecycle.explaining import Reason
+
+SHOWN_RUNS = 3
 
 
-def init_command(library: LibraryOption = None, dry_run: DryRunOption = False, as_json: JsonOption = False) -> None:
+def init_command(
+    ci: Annotated[bool, typer.Option("--ci", help="Add GitHub workflows for pull requests and weekly health.")] = False,
+    library: LibraryOption = None,
+    dry_run: DryRunOption = False,
+    as_json: JsonOption = False,
+) -> None:
     """Start a library here."""
     from skillx.cards.library import Library
     from skillx.lifecycle.authoring import init
+    from skillx.review.ci import SOURCE_HINT, installed_from, write_workflows
 
     found = Library.find(library)
-    written = [found.root / path for path in init(found, dry_run=dry_run)]
+    written = write_workflows(found, dry_run=dry_run) if ci else []
+    if written and not installed_from():
+        notice(SOURCE_HINT)
+    written += [found.root / path for path in init(found, dry_run=dry_run)]
     if as_json:
         say_json({"library": found.root, "written": written})
         return
@@ -24,68 +43,136 @@ def init_command(library: LibraryOption = None, dry_run: DryRunOption = False, a
 
 
 def new_command(
-    name: Annotated[str, typer.Argument(metavar="NAME", help="Lowercase letters, digits and hyphens.")],
+    name: Annotated[str, typer.Argument(metavar="NAME", help="Lowercase letters, digits and hyphens.")] = "",
     description: Annotated[str, typer.Option(metavar="TEXT", help="What it does, and when to use it.")] = "",
     experience: Annotated[bool, typer.Option("--experience", help="A sentence of strategy, not a skill.")] = False,
+    tool: Annotated[bool, typer.Option("--tool", help="A runnable skill, with a tool.yaml and its code.")] = False,
+    source: Annotated[
+        Path | None, typer.Option("--from", metavar="FILE", help="Import a function definition or a JSON skill card.")
+    ] = None,
     library: LibraryOption = None,
     dry_run: DryRunOption = False,
     as_json: JsonOption = False,
 ) -> None:
     """Start a card by hand, as a candidate."""
+    from msgspec.structs import replace
+
     from skillx.cards.library import Library
     from skillx.lifecycle.authoring import add, blank
+    from skillx.tools.scaffolds import imported, scaffold
 
+    if not (name or source):
+        raise UsageError("Give the card a name: skillx new NAME")
+    if experience and (tool or source):
+        raise UsageError("--experience does not go with --tool or --from, which make a skill.")
     found = Library.find(library)
-    card = add(found, blank(name, "experience" if experience else "skill", description), dry_run=dry_run)
+    draft, files = imported(source, name) if source else (blank(name, "experience" if experience else "skill"), {})
+    draft = replace(draft, description=description or draft.description)
+    files = files or (scaffold() if tool else {})
+    card = add(found, draft, files, dry_run=dry_run)
     path = found.root / card.path
     if as_json:
         say_json({"name": card.name, "kind": card.kind, "status": card.status, "path": path})
-    else:
-        say(f"{'Would write' if dry_run else 'Wrote'} {shown(path)}. Fill it in, then run: skillx promote {card.name}")
+        return
+    for file in (path, *map(path.with_name, files)):
+        say(f"{'Would write' if dry_run else 'Wrote'} {shown(file)}")
+    lacks = f"It lacks {', '.join(card.lacks)}. Fill it in" if card.lacks else "Read it"
+    say(f"{lacks}, then run: skillx promote {card.name}")
 
 
 def list_command(library: LibraryOption = None, as_json: JsonOption = False) -> None:
     """List the cards, with their evidence."""
     from skillx.cards.library import Library
-    from skillx.evidence.confidence import Standing, standings
+    from skillx.evidence.confidence import standings
 
     found = Library.find(library)
     contents, record = found.read(), standings(found)
     report_problems(found.root, contents.problems)
-    rows = [(card, record.get(card.id, Standing())) for card in sorted(contents.current, key=lambda card: card.name)]
+    cards = [(card, record.of(card)) for card in sorted(contents.current, key=lambda card: (card.name, card.path))]
     if as_json:
-        say_json(
-            {
-                "cards": [
-                    {
-                        "name": c.name,
-                        "kind": c.kind,
-                        "status": c.status,
-                        "version": c.version,
-                        "confidence": s.confidence,
-                        "successes": s.successes,
-                        "failures": s.failures,
-                        "path": found.root / c.path,
-                    }
-                    for c, s in rows
-                ]
-            }
-        )
-    elif rows:
-        table(
-            ["name", "kind", "status", "confidence"],
-            [[c.name, c.kind, c.status, f"{s.confidence:.2f}"] for c, s in rows],
-        )
-    else:
+        say_json({"cards": [_facts(found, card, standing) for card, standing in cards]})
+        return
+    if not cards:
         notice(f"No cards in {shown(found.root)} yet. Next: skillx ingest TRACE, or skillx new NAME")
+        return
+    rows = [[c.name, c.kind, "withheld" if s.withheld else c.status, f"{s.confidence:.2f}", _runs(s)] for c, s in cards]
+    table(["name", "kind", "status", "confidence", "ok/failed/seen"], rows)
+    for card, standing in cards:
+        if standing.withheld:
+            say(f"{card.name} is not served: {standing.withheld}.", "yellow")
+    notice(f"{counted(len(cards), 'card')}. Read one with: skillx show NAME")
 
 
-def show_command(name: NameArgument, library: LibraryOption = None, as_json: JsonOption = False) -> None:
-    """Print a card."""
+def show_command(
+    name: NameArgument,
+    why: Annotated[bool, typer.Option("--why", help="List the evidence behind each line.")] = False,
+    candidate: Annotated[bool, typer.Option("--candidate", help="The next version of a live card.")] = False,
+    library: LibraryOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Print a card, and how it stands."""
     from skillx.cards.library import Library
+    from skillx.evidence.confidence import standings
 
-    card = Library.find(library).read().named(name)
+    found = Library.find(library)
+    contents, record = found.read(), standings(found)
+    card = contents.named(name, prefer="candidate" if candidate else "live")
+    if candidate and card.status != "candidate":
+        raise UsageError(f"{card.name} has no candidate. See the card with: skillx show {name}")
+    reasons = _reasons(found, card) if why else None
     if as_json:
-        say_json({"name": card.name, "text": card.text})
-    else:
-        say(card.text.rstrip())
+        facts = _facts(found, card, record.of(card)) | {"lacks": card.lacks, "text": card.text}
+        say_json(facts | ({"why": reasons} if why else {}))
+        return
+    if reasons is None:
+        say(card.text.rstrip() + "\n")
+    for reason in reasons or ():
+        say(f"{reason.line:>4}  {reason.text}")
+        say(f"      {_evidence(reason)}", "cyan")
+    notice(f"{shown(found.root / card.path)}: {card.status}, version {card.version}.")
+    for line in _state(card, record, [other for other in contents.cards if other.id == card.id]):
+        notice(line)
+
+
+def _facts(library: "Library", card: "Card", standing: "Standing") -> dict[str, object]:
+    about = {key: getattr(card, key) for key in ("name", "kind", "status", "version", "description")}
+    record = {key: getattr(standing, key) for key in ("confidence", "successes", "failures", "seen", "withheld")}
+    return about | record | {"path": library.root / card.path}
+
+
+def _runs(standing: "Standing") -> str:
+    return f"{standing.successes}/{standing.failures}/{standing.seen}"
+
+
+def _state(card: "Card", record: "Standings", versions: list["Card"]) -> list[str]:
+    """How a card stands, and what can be done about it."""
+    from skillx.evidence.trials import share
+
+    standing, others = record.of(card), {version.status: version for version in versions}
+    votes = f"; votes +{standing.up_votes} -{standing.down_votes}" if standing.up_votes or standing.down_votes else ""
+    counts = f"{standing.successes} succeeded, {standing.failures} failed, of {standing.seen} seen"
+    lines = [f"Confidence {standing.confidence:.2f}: {counts if standing.seen else 'no runs yet'}{votes}."]
+    if standing.withheld:
+        lines.append(f"Not served: {standing.withheld}. Mend its steps, or run: skillx rollback {card.name}")
+    if "live" in others and "candidate" in others:
+        trial = record.trial(others["candidate"])
+        lines.append(f"Its candidate is on trial at {share(trial)}%: {trial}.")
+        lines += [f"Read it with: skillx show {card.name} --candidate"] if card.status == "live" else []
+    if card.status == "candidate":
+        lacks = f"It lacks {' and '.join(card.lacks)}. " if card.lacks else ""
+        lines.append(f"{lacks}Make it live with: skillx promote {card.name}")
+    return lines
+
+
+def _reasons(library: "Library", card: "Card") -> list["Reason"]:
+    from skillx.lifecycle.explaining import why
+
+    return why(library, card)
+
+
+def _evidence(reason: "Reason") -> str:
+    author = "" if reason.author == "skillx" else "written by a person; "
+    if not reason.runs:
+        return f"{author}no run on this machine bears on it"
+    ids = ", ".join(reason.runs[:SHOWN_RUNS]) + (" ..." if reason.runs[SHOWN_RUNS:] else "")
+    return f"{author}{counted(len(reason.runs), 'run')}, {reason.verified} verified: {ids}"

@@ -22,7 +22,7 @@ def init(library: Library, *, dry_run: bool = False) -> list[str]:
     return list(change.files)
 
 
-def blank(name: str, kind: Kind = "skill", description: str = "") -> Draft:
+def blank(name: str, kind: Kind = "skill") -> Draft:
     """A draft whose every part says what to write there."""
     skill = "TODO: say what it does and when to use it."
     experience = "TODO: one or two sentences of strategy."
@@ -30,7 +30,7 @@ def blank(name: str, kind: Kind = "skill", description: str = "") -> Draft:
         id=key_of(kind, name),
         name=name,
         kind=kind,
-        description=description or (skill if kind == "skill" else experience),
+        description=skill if kind == "skill" else experience,
         sections={
             "when_to_use": [Line("TODO: a request, as someone would type it.")],
             "steps": [Line("TODO: the first step, and where each of its values comes from.")],

@@ -1,0 +1,188 @@
+"""The Python interface, for people who write their own agent."""
+
+import os
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
+from functools import cached_property, partial
+from pathlib import Path
+from threading import Lock
+from typing import TYPE_CHECKING, Any
+
+from msgspec.structs import replace
+
+from skillx.cards.library import Library
+from skillx.cards.model import Card
+from skillx.evidence.serving import note_served
+from skillx.evidence.used import now
+from skillx.git import project_name
+from skillx.keys import key_of
+from skillx.lifecycle import feedback, ingest, recordings
+from skillx.lifecycle.admission import unasked
+from skillx.lifecycle.recorder import F, Recorder, recorded
+from skillx.masking import Masker, MaskSettings
+from skillx.search.prompt import DEFAULT_BUDGET, render_prompt
+from skillx.search.results import Hit, Options, Remedy
+from skillx.search.searcher import Searcher
+from skillx.traces.marking import marked
+from skillx.traces.model import Run, Turn
+from skillx.traces.values import cleaned
+
+if TYPE_CHECKING:
+    from skillx.tools.definitions import Format
+    from skillx.tools.result import Result
+    from skillx.tools.running import Confirm
+
+_current: ContextVar[Recorder | None] = ContextVar("skillx_run", default=None)
+
+
+def open(
+    folder: str | Path | None = None, *, project: str | None = None, env: str | None = None, quietly: bool = False
+) -> "SkillX":
+    """Open the library at `folder`, or the nearest one.
+
+    `project` stands in for the current repository. With `quietly`, recorded runs touch the working tree only when a
+    card has earned going live, and `skillx distill` writes out the rest.
+    """
+    return SkillX(Library.find(folder), project=project, env=env, quietly=quietly)
+
+
+class SkillX:
+    """An open library. It follows edits to the cards, and may be shared between threads.
+
+    It serves live cards only, and a candidate only to a recorded run that its trial picks.
+    """
+
+    def __init__(self, library: Library, *, project: str | None, env: str | None, quietly: bool) -> None:
+        self.library, self._quietly = library, quietly
+        options = unasked(library, "", Path.cwd())
+        self._options = replace(
+            options, project=project_name(project or "") or options.project, env=env, trial_key=None
+        )
+        self._open: list[Recorder] = []
+        self._ended: list[tuple[Run, list[Path]]] = []
+        self._batches, self._lock = 0, Lock()
+        self.feedback = partial(feedback.feedback, library)
+        """`feedback(name, outcome=..., vote=...)` records an outcome or a person's vote, as the command does."""
+
+    def search(self, task: str, *, tags: Sequence[str] = (), candidates: bool = False) -> list[Hit]:
+        """The few cards that fit a task, experiences first; none if none fits."""
+        return self._serve(task, replace(self._options, tags=tuple(tags), live_only=not candidates))
+
+    def prompt(self, task: str, *, budget: int = DEFAULT_BUDGET) -> str:
+        """Those cards as text for a model, in at most `budget` tokens. Empty if none fits."""
+        return _prompt(self.search(task), budget)
+
+    def errors(self, text: str) -> list[Remedy]:
+        """The known pitfalls that an error, a traceback or a log shows, each with its `fix`."""
+        remedies = self._searcher.errors(text, self._options)
+        note_served(self.library, [remedy.card for remedy in remedies], text, error=True)
+        return remedies
+
+    def card(self, name: str) -> Card:
+        """The whole of one card; `text` is its Markdown."""
+        return self.library.read().named(name)
+
+    def tools(self, task: str, format: "Format" = "openai") -> list[dict[str, Any]]:
+        """The runnable skills that fit a task, as definitions for function calling."""
+        from skillx.tools.definitions import offer_tools
+
+        offer = offer_tools(self._searcher, task, format, self._options)
+        for notice in offer.notices:
+            warnings.warn(notice, stacklevel=2)
+        return offer.definitions
+
+    def run(self, name: str, arguments: Any = None, *, confirm: "Confirm | None" = None) -> "Result":
+        """Run an approved skill. A refusal or a timeout is a result too. `confirm` must ask a person."""
+        from skillx.tools.running import run_skill
+
+        return run_skill(self.library, name, arguments, confirm=confirm)
+
+    def ingest(self, *paths: str | Path, **options: Any) -> ingest.Report:
+        """Ingest trace files and folders. The options are the command's: `outcome`, `check`, `task`, `dry_run` ..."""
+        ours = ingest.Options(project=self._options.project or "", env=self._options.env or "", quietly=self._quietly)
+        return ingest.ingest(self.library, map(Path, paths), replace(ours, **options))
+
+    @contextmanager
+    def record(self, task: str, *, conversation: str = "", budget: int = DEFAULT_BUDGET) -> Iterator[Recorder]:
+        """Serve a task its cards, record the run, and learn from it when the block ends.
+
+        Runs that share a `conversation` get the same side of a trial, and count once towards going live.
+        """
+        key, project, env = os.urandom(8).hex(), self._options.project or "", self._options.env or ""
+        conversation, task = key_of(conversation or key), cleaned(task)
+        run = Run(id=key, conversation=conversation, format="python", task=task, events=(Turn("user", task),))
+        run = replace(run, project=project, environment=env, time=now())
+        hits = self._serve(task, replace(self._options, trial_key=conversation))
+        crashed = dict(recordings.crashed(self.library, task, project))
+        recording = recordings.Recording(self.library, run, self._masker)
+        earlier = [call for before in crashed.values() for call in before.calls]
+        recorder = Recorder(run, recording, hits, _prompt(hits, budget), earlier)
+        token, spent = _current.set(recorder), []
+        self._open.append(recorder)
+        try:
+            yield recorder
+            spent = [*crashed, recording.path]  # After an exception they stay, for the next try.
+        finally:
+            self._open.remove(recorder)
+            _current.reset(token)
+            recording.release()
+            self._end([*((before, []) for before in crashed.values()), (recorder.end(), spent)])
+
+    def tool(self, function: F) -> F:
+        """A decorator that records each call of a function, sync or async, in the run that is open then."""
+        return recorded(function, self._recorder)
+
+    @contextmanager
+    def batch(self) -> Iterator[None]:
+        """Learn from all runs that end inside the block at once, which is much quicker than one by one."""
+        with self._lock:
+            self._batches += 1
+        try:
+            yield
+        finally:
+            with self._lock:
+                self._batches -= 1
+            self._end([])
+
+    @cached_property
+    def _searcher(self) -> Searcher:
+        searcher = Searcher(self.library)
+        for notice in searcher.notices:
+            warnings.warn(notice, stacklevel=4)
+        return searcher
+
+    @cached_property
+    def _masker(self) -> Masker:
+        return Masker(self.library.settings("mask", MaskSettings).patterns)
+
+    def _serve(self, task: str, options: Options) -> list[Hit]:
+        hits = self._searcher.search(task, options).hits
+        note_served(self.library, [hit.card for hit in hits], task, options.trial_key or "")
+        return hits
+
+    def _recorder(self) -> Recorder | None:
+        """The run of this thread or task. A thread pool's workers have none, and get the only one that is open."""
+        running = list(self._open)
+        if (own := _current.get()) in running:
+            return own
+        if len(running) > 1:
+            warnings.warn("Several runs are open, so this call is recorded in none. Use `run.tool`.", stacklevel=5)
+        return running[0] if len(running) == 1 else None
+
+    def _end(self, runs: list[tuple[Run, list[Path]]]) -> None:
+        """Ingest runs, each with the recordings that are no longer needed once it is in."""
+        with self._lock:
+            self._ended += runs
+            if self._batches or not self._ended:
+                return
+            ended, self._ended = self._ended, []
+        ended += [(run, [path]) for path, run in recordings.stale(self.library)]
+        ingest.ingest_runs(self.library, [run for run, _ in ended], quietly=self._quietly)
+        for path in (path for _, paths in ended for path in paths):
+            recordings.discard(path)
+
+
+def _prompt(hits: list[Hit], budget: int) -> str:
+    return marked(render_prompt(hits, budget), [hit.card.name for hit in hits])

@@ -1,0 +1,19 @@
+"""What may be handed to an agent unasked. This loads before every prompt, so doctor loads only for a trial."""
+
+from pathlib import Path
+
+from skillx.cards.library import Library
+from skillx.git import project_at
+from skillx.search.results import Brief, Options
+
+
+def unasked(library: Library, conversation: str, folder: Path) -> Options:
+    """Live cards of the project at `folder`, and the candidates that their trial picks and doctor passes."""
+
+    def admit(candidate: Brief, live: Brief) -> bool:
+        from skillx.review.gate import objections
+
+        cards = library.read([candidate.path, live.path]).cards
+        return len(cards) == 2 and not objections(library, cards[0], live=cards[1])
+
+    return Options(project=project_at(folder), live_only=True, trial_key=conversation, admit=admit)
