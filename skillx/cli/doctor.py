@@ -65,7 +65,7 @@ def doctor_command(
         notice(f"{'Would write' if dry_run else 'Wrote'} {shown(found.root / baseline.BASELINE)}. Commit it.")
     report = baseline.only_new(report, *olds, baseline.keys_at(scope, since) if since else [])
     _print(report, found.root, Format.json if as_json else form)
-    raise typer.Exit(any(strict or finding.severity == "error" for finding in report.findings))
+    raise typer.Exit(int(any(strict or finding.severity == "error" for finding in report.findings)))
 
 
 def _print(report: "Report", root: Path, form: Format) -> None:
@@ -133,7 +133,7 @@ def _explain(name: str, as_json: bool) -> None:
 
         rule = rules[0]
         say(f"{name} ({rule.severity}{'; in a candidate, warning' if rule.concern == 'gap' else ''})\n")
-        say("\n\n".join(fill(paragraph, 80) for paragraph in rule.explanation.split("\n\n")))
+        say("\n\n".join(fill(paragraph, 80, break_on_hyphens=False) for paragraph in rule.explanation.split("\n\n")))
         say(
             f'\nSet it to "error", "warning" or "off":\n'
             f'  for the library  in skillx.toml, under [doctor.rules]:  {name} = "off"\n'

@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from skillx.cli.doctor import doctor_command as doctor_command
 from skillx.cli.options import DryRunOption, JsonOption, LibraryOption
 from skillx.cli.output import counted, notice, report_problems, say, say_json
 
@@ -64,7 +63,7 @@ def dedupe_command(
             _say_pair(pair, split_for(pair) if pair.relation == "conflict" else "")
         _say_outcome(pairs, merges, apply, dry_run)
     left = [pair for pair in pairs if not apply or pair.relation == "conflict"]
-    raise typer.Exit(bool(left or problems or any(merge.refused for merge in merges)))
+    raise typer.Exit(1 if left or problems or any(merge.refused for merge in merges) else 0)
 
 
 def _say_pair(pair: "Pair", proposal: str) -> None:
@@ -105,9 +104,13 @@ def diff_command(
     from skillx.cards.library import Library
     from skillx.review.diff import diff
     from skillx.review.summary import markdown
-    from skillx.search.evaluation import read_cases
 
-    result = diff(Library.find(library), base, [case.query for case in read_cases(requests)] if requests else ())
+    queries = []
+    if requests:
+        from skillx.search.evaluation import read_cases
+
+        queries = [case.query for case in read_cases(requests)]
+    result = diff(Library.find(library), base, queries)
     for line in result.notices:
         notice(line)
     if as_json:

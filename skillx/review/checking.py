@@ -109,5 +109,5 @@ def _ignored_lines(subject: Subject) -> dict[str, set[int]]:
     for hit in subject.find(IGNORE_COMMENT):
         line = hit.line + (not (hit.before + hit.after).strip())
         for name in re.findall(r"\w[\w-]*\w", hit.text.partition("skillx-ignore")[2]):
-            ignored[name].update(range(line, subject.outline.fences.get(line, line) + 1))
+            ignored[name].update(range(line, subject.card.outline.fences.get(line, line) + 1))
     return ignored

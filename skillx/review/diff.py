@@ -16,9 +16,9 @@ from skillx.review.baseline import read_baseline
 from skillx.review.changes import Edit, Event, Transition, edits, losses, transitions
 from skillx.review.checking import scope_of
 from skillx.review.doctor import attached_files
-from skillx.review.hazards import familiar_hosts, hazards
+from skillx.review.hazards import familiar_hosts, new_hazards
 from skillx.review.history import library_at
-from skillx.review.permissions import tool_widened, widened
+from skillx.review.permissions import granted, spread, tool_granted
 from skillx.review.routing import Rerouted, rerouted
 from skillx.review.subject import Scope, Subject
 
@@ -84,9 +84,9 @@ def _change(
     if new:
         # A card that goes live for the first time gains all that it has.
         served = old if old and (old.status == "live" or new.status != "live") else None
-        rights = [*widened(served, new), *tool_widened((then.library, served) if served else None, (now.library, new))]
-        accepted = {hazard.command for hazard in hazards(Subject(served, scope), hosts)} if served else set()
-        risks = (hazard for hazard in hazards(Subject(new, scope), hosts) if hazard.command not in accepted)
+        rights = [*granted(served, new), *tool_granted((then.library, served) if served else None, (now.library, new))]
+        rights += spread(served, new) if served else ()
+        risks = new_hazards(Subject(new, scope), served, hosts)
         warnings += losses(old, new) if old else ()
         warnings += (f"Permissions widened: it {right}." for right in rights)
         warnings += dict.fromkeys(f"New command: `{hazard.command}` {hazard.does}." for hazard in risks)
@@ -110,11 +110,7 @@ def _change(
 def _evidence(card: Card, old: Card | None, then: _Side, now: _Side, decisions: list[Decision]) -> str:
     """The counts by the ledger, what the change adds to them, and what was decided."""
     before, after = then.standings.of(old or card), now.standings.of(card)
-    parts = [
-        f"{decision.action} by {'a person' if decision.by == 'person' else 'the evidence'}"
-        + (f" ({decision.reason})" if decision.reason else "")
-        for decision in decisions
-    ]
+    parts = [_decided(decision, card) for decision in decisions]
     if after.seen:
         counts = (
             (label, getattr(after, field), getattr(after, field) - getattr(before, field))
@@ -123,6 +119,13 @@ def _evidence(card: Card, old: Card | None, then: _Side, now: _Side, decisions: 
         parts += [", ".join(f"{label} {count}" + (f" ({gain:+})" if gain else "") for label, count, gain in counts)]
     parts += [f"not served: {after.withheld}"] if after.withheld else []
     return "; ".join(parts) or "none in the ledger"
+
+
+def _decided(decision: Decision, card: Card) -> str:
+    by = "a person" if decision.by == "person" else "the evidence"
+    if decision.into == card.id:
+        return f"another card merged into it by {by}"
+    return f"`{decision.action}` decided by {by}" + (f" ({decision.reason})" if decision.reason else "")
 
 
 def _changed_files(then: Library, old: Card | None, now: Library, new: Card) -> Iterator[str]:

@@ -10,8 +10,9 @@ from typing import NamedTuple
 from skillx.cards.front import UnreadableError
 from skillx.cards.layout import ARCHIVE, CANDIDATE, LIVE, SKIPPED_FOLDERS, TOOL, beside, place_of, walk
 from skillx.cards.library import MAX_CARD_BYTES, Library
-from skillx.cards.model import Card, Problem
+from skillx.cards.model import Card, Outline, Problem
 from skillx.cards.reading import decode
+from skillx.cards.sections import outline
 from skillx.errors import UsageError
 from skillx.review.checking import Checked, check_card, check_library
 from skillx.review.finding import Finding
@@ -135,4 +136,5 @@ def _attachments(scope: Scope, card: Card) -> Iterator[Subject]:
             text = decode(data)
         except UnreadableError:
             text = data.decode(errors="replace")
-        yield Subject(replace(card, path=path, text=text, body=text, body_line=1, sections={}, spans=()), scope)
+        marks = outline(text) if path.endswith(".md") else Outline([], {})
+        yield Subject(replace(card, path=path, text=text, body=text, body_line=1, outline=marks), scope)

@@ -1,5 +1,7 @@
 """Makes the safe repairs."""
 
+import json
+from collections import defaultdict
 from collections.abc import Iterable
 
 from skillx.cards.writer import writing
@@ -11,16 +13,20 @@ from skillx.review.subject import Scope
 
 def fix(scope: Scope, findings: Iterable[Finding], *, dry_run: bool = False) -> list[Finding]:
     """Repair those of the findings that can be, and return them."""
-    wanted = {(finding.path, finding.rule, finding.line): finding for finding in findings if finding.fixable}
+    wanted: dict[str, dict[tuple[str, int], Finding]] = defaultdict(dict)
+    for finding in (finding for finding in findings if finding.fixable):
+        wanted[finding.path][finding.rule, finding.line] = finding
     repaired = []
     with writing(scope.library, dry_run=dry_run) as change:
-        for card in scope.library.read(sorted({path for path, _, _ in wanted})).cards:
-            subject, text = subject_of(scope, card), card.text
-            for rule in RULES.values():
-                asked = any(key[:2] == (card.path, rule.name) for key in wanted)
-                for flaw in rule.check(subject) if asked else ():
-                    if flaw.fix and (finding := wanted.get((card.path, rule.name, flaw.line))):
+        for card in scope.library.read(wanted).cards:
+            subject, text, asked = subject_of(scope, card), card.text, wanted[card.path]
+            for rule in dict.fromkeys(rule for rule, _ in asked):
+                for flaw in RULES[rule].check(subject):
+                    if flaw.fix and (rule, flaw.line) in asked:
                         text = flaw.fix(text)
-                        repaired.append(finding)
+                        repaired.append(asked[rule, flaw.line])
+            saved = change.content(card.path) or b""
+            if ("broken-front-matter", 1) in asked:  # The one repair that is of the bytes and not of the text.
+                change.put(card.path, saved.decode(json.detect_encoding(saved)))
             change.edit(card, text)
     return repaired

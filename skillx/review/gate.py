@@ -8,7 +8,8 @@ from skillx.cards.library import Library
 from skillx.cards.model import Card
 from skillx.review.checking import check_card, check_library, scope_of
 from skillx.review.finding import Finding
-from skillx.review.hazards import familiar_hosts, hazards
+from skillx.review.hazards import familiar_hosts, new_hazards
+from skillx.review.permissions import granted
 from skillx.review.rules import CARD_RULES, LIBRARY_RULES
 from skillx.review.rules.library import Entry, Survey
 from skillx.review.subject import Subject
@@ -18,7 +19,7 @@ def objections(library: Library, card: Card, *, others: Iterable[Card] = (), liv
     """Why `card` must wait for a person; empty if it need not.
 
     Names and references are checked against `others`, if those are given. For an addition to the card `live`, the
-    commands which that version already has were a person's choice, and are not held against it.
+    commands and rights which that version has were a person's choice, and are not held against it.
     """
     path = card.path if place_of(card.path).single else beside(card.path, LIVE)
     subject = Subject(replace(card, status="live", path=path), scope_of(library))
@@ -29,9 +30,8 @@ def objections(library: Library, card: Card, *, others: Iterable[Card] = (), liv
     reasons = [_reason(finding) for finding in findings if finding.severity == "error"]
     reasons += ["There are no steps."] if "steps" in card.lacks and not card.sections.get("steps") else []
 
-    hosts = familiar_hosts(library)
-    accepted = {hazard.command for hazard in hazards(Subject(live, subject.scope), hosts)} if live else set()
-    waiting = (hazard for hazard in hazards(subject, hosts) if hazard.command not in accepted)
+    reasons += (f"It {right}." for right in granted(live, card))
+    waiting = new_hazards(subject, live, familiar_hosts(library))
     return list(dict.fromkeys([*reasons, *(f"{subject.excerpt(hazard.command)} {hazard.does}." for hazard in waiting)]))
 
 

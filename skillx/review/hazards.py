@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from skillx.cards.library import Library
+from skillx.cards.model import Card
 from skillx.git import git, repository_root
 from skillx.review.subject import Hit, Subject
 from skillx.settings import Table, read_table, user_settings_path
@@ -52,6 +53,7 @@ SENDS = (
     r"|\bgit +(?:push|remote +(?:add|set-url)) [^\n`]*(?:://|@)[^\n`]*|\bhttps? +(?:POST|PUT|PATCH) [^\n`]+"
 )
 HOST = r"(?i)(?:://(?:[^/\s@]*@)?|\w@(?=[\w.-]+:))(\[[^\]]*\]|[^/\s:'\"`?#]+)"
+BARE_HOST = r"(?<= )(localhost|\w[\w-]*(?:\.[\w-]+)+)(?=[:/ ]|$)"
 LOOPBACK = frozenset({"localhost", "127.0.0.1", "[::1]", "0.0.0.0"})
 # Claude Code runs these as it loads the skill, before anyone has chosen to.
 RUNS_ON_LOAD = r"!`[^`\n]+`|```!"
@@ -78,8 +80,20 @@ def familiar_hosts(library: Library) -> frozenset[str]:
     return LOOPBACK | {host.lower() for host in (*remotes, *listed)}
 
 
-def hazards(subject: Subject, familiar: frozenset[str]) -> Iterator[Hazard]:
-    """What the card's commands do that cannot be taken back. Data may go to the `familiar` hosts."""
+def new_hazards(subject: Subject, old: Card | None, familiar: frozenset[str]) -> list[Hazard]:
+    """What the card's commands do that cannot be taken back, less what its `old` version did. Data may go to the
+    `familiar` hosts."""
+    accepted = {hazard.command for hazard in _hazards(Subject(old, subject.scope), familiar)} if old else set()
+    return [hazard for hazard in _hazards(subject, familiar) if hazard.command not in accepted]
+
+
+def command_of(hit: Hit) -> str:
+    """The code span, or else the line, that a match is part of."""
+    after = "" if hit.text.endswith("`") else hit.after.partition("`")[0]
+    return (hit.before.rpartition("`")[2] + hit.text + after).strip("` ")
+
+
+def _hazards(subject: Subject, familiar: frozenset[str]) -> Iterator[Hazard]:
     describing = [span for span in subject.card.spans if span.section in DESCRIBING]
     patterns = {
         DESTROYS: "destroys data",
@@ -91,17 +105,12 @@ def hazards(subject: Subject, familiar: frozenset[str]) -> Iterator[Hazard]:
     for pattern, does in patterns.items():
         for hit in subject.find(pattern):
             described = pattern != RUNS_ON_LOAD and any(span.first <= hit.line <= span.last for span in describing)
-            if not described and not (pattern == SENDS and _stays_within(hit.text, familiar)):
+            harmless = _stays_within(hit.text, familiar) if pattern == SENDS else hit.before.endswith("--")  # `--rm`
+            if not (described or harmless):
                 yield Hazard(hit.line, does, command_of(hit))
-
-
-def command_of(hit: Hit) -> str:
-    """The code span, or else the line, that a match is part of."""
-    after = "" if hit.text.endswith("`") else hit.after.partition("`")[0]
-    return (hit.before.rpartition("`")[2] + hit.text + after).strip("` ")
 
 
 def _stays_within(command: str, hosts: frozenset[str]) -> bool:
     """A command that names no host, as with a placeholder in its place, could go anywhere."""
-    named = re.findall(HOST, command) + re.findall(r"(?<= )(localhost|127\.0\.0\.1)(?=[:/ ]|$)", command)
+    named = re.findall(HOST, command) + re.findall(BARE_HOST, command)
     return bool(named) and all(host.lower() in hosts for host in named)

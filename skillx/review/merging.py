@@ -103,16 +103,8 @@ def merge(
 def combined(keep: Card, other: Card, relation: Relation = "duplicate") -> Card:
     """The card that says all that the two say."""
     card = weave(keep, other, _condition(other, keep) if relation == "variant" else "")
-    if keep.kind == "skill" and other.description not in " ".join(card.text.split()):
-        both = f"{keep.description} {other.description}"
-        if relation == "variant" and len(both) <= MAX_DESCRIPTION:  # Agents choose by the description alone.
-            card = set_field(card, "description", both)
-        else:
-            card = add_lines(
-                card, "when_to_use", [Line(other.purpose)] if other.purpose not in keep.description else []
-            )
-            limits = re.findall(BOUNDARY, other.description)
-            card = add_lines(card, "not_for", [Line(limit) for limit in limits if limit not in keep.description])
+    if keep.kind == "skill":
+        card = _with_description(card, other.description, relation)
     lists = {
         "tags": (keep.tags, other.tags),
         "skill_refs": (keep.skill_refs, other.skill_refs),
@@ -134,6 +126,18 @@ def contributors(card: Card) -> list[str]:
         map(str, given) if isinstance(given, list) else re.split(r"[,，、]", given) if isinstance(given, str) else ()
     )
     return [name.strip() for name in names if name.strip()]
+
+
+def _with_description(card: Card, description: str, relation: Relation) -> Card:
+    """With those sentences of another description that the card lacks."""
+    said = " ".join(card.text.split())
+    new = [sentence for sentence in re.split(r"(?<=[.!?]) |(?<=[。！？])", description) if sentence.strip() not in said]
+    both = " ".join([card.description, *new])
+    if new and relation == "variant" and len(both) <= MAX_DESCRIPTION:  # Agents choose by the description alone.
+        return set_field(card, "description", both)
+    for sentence in new:
+        card = add_lines(card, "not_for" if re.search(BOUNDARY, sentence) else "when_to_use", [Line(sentence)])
+    return card
 
 
 def _condition(card: Card, other: Card) -> str:

@@ -17,20 +17,22 @@ def allowed_tools(card: Card) -> list[str]:
     return re.findall(r"[^\s,()]+(?:\([^()]*\))?", " ".join(map(str, given)) if isinstance(given, list) else str(given))
 
 
-def widened(old: Card | None, new: Card) -> Iterator[str]:
-    """What the card may now do, and where it now holds, that it did not before."""
+def granted(old: Card | None, new: Card) -> Iterator[str]:
+    """What the card may now do that it could not before."""
     had = allowed_tools(old) if old else []
     for tool in allowed_tools(new):
-        if not any(_covers(granted, tool) for granted in had):
+        if not any(_covers(grant, tool) for grant in had):
             yield f"may use `{tool}` without asking"
     if new.fields.get("hooks") and new.fields["hooks"] != (old and old.fields.get("hooks")):
         yield "has new `hooks`, which run commands by themselves"
     for rule in sorted(_relaxed(new) - (_relaxed(old) if old else set())):
         yield f"relaxes doctor's rule `{rule}`"
-    if old is None:
-        return
-    if _is_manual(old) and not _is_manual(new):
+    if old and _is_manual(old) and not _is_manual(new):
         yield "may now be started by the model"
+
+
+def spread(old: Card, new: Card) -> Iterator[str]:
+    """Where the card now holds that it did not before."""
     for kind, before, after in (
         ("environment", old.environments, new.environments),
         ("project", old.projects, new.projects),
@@ -40,8 +42,8 @@ def widened(old: Card | None, new: Card) -> Iterator[str]:
         yield from (f"now holds in the {kind} `{place}`" for place in after if before and place not in before)
 
 
-def tool_widened(old: tuple[Library, Card] | None, new: tuple[Library, Card]) -> Iterator[str]:
-    """The same for a runnable skill. A `tool.yaml` that cannot be read grants nothing; doctor reports it."""
+def tool_granted(old: tuple[Library, Card] | None, new: tuple[Library, Card]) -> Iterator[str]:
+    """What a runnable skill may now do. A `tool.yaml` that cannot be read grants nothing; doctor reports it."""
 
     before = after = None
     with suppress(SkillXError):
@@ -57,10 +59,10 @@ def tool_widened(old: tuple[Library, Card] | None, new: tuple[Library, Card]) ->
     yield from (f"needs `{right}`" for right in sorted(after.rights - (before.rights if before else frozenset())))
 
 
-def _covers(granted: str, tool: str) -> bool:
+def _covers(grant: str, tool: str) -> bool:
     """`Bash` and `Bash(git:*)` both cover `Bash(git status:*)`."""
-    stem = re.sub(r"[: ]\*\)$", "", granted)
-    return tool == granted or tool.startswith((f"{granted}(", f"{stem} ", f"{stem}:", f"{stem})"))
+    stem = re.sub(r"[: ]\*\)$", "", grant)
+    return tool == grant or tool.startswith((f"{grant}(", f"{stem} ", f"{stem}:", f"{stem})"))
 
 
 def _relaxed(card: Card) -> set[str]:

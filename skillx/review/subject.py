@@ -13,7 +13,6 @@ from skillx.cards.layout import place_of
 from skillx.cards.library import Library
 from skillx.cards.model import Card
 from skillx.cards.reading import key_line
-from skillx.cards.sections import Outline, outline
 from skillx.masking import Masker, MaskSettings
 from skillx.masking.scanning import compiled
 from skillx.review.policy import DoctorSettings
@@ -74,10 +73,6 @@ class Subject:
         return load_front(self.parts)
 
     @cached_property
-    def outline(self) -> Outline:
-        return outline(self.card.body, self.card.body_line)
-
-    @cached_property
     def rows(self) -> list[str]:
         """The file's lines, counted from 1."""
         return ["", *self.card.text.split("\n")]
@@ -118,7 +113,9 @@ class Subject:
     def fence_of(self, line: int) -> int | None:
         """The first line of the code block or long comment that holds this line."""
         at = bisect_right(self._fence_starts, line)
-        return self._fence_starts[at - 1] if at and line <= self.outline.fences[self._fence_starts[at - 1]] else None
+        return (
+            self._fence_starts[at - 1] if at and line <= self.card.outline.fences[self._fence_starts[at - 1]] else None
+        )
 
     def in_code(self, hit: Hit) -> bool:
         return hit.before.count("`") % 2 == 1 or self.fence_of(hit.line) is not None
@@ -126,7 +123,9 @@ class Subject:
     def warns_of(self, hit: Hit, *, after: bool = False) -> bool:
         """Whether the card speaks against what it names here: in this line, or in the one that introduces it."""
         above = (row for row in reversed(self.rows[max(hit.line - 12, 1) : hit.line]) if _introduces(row))
-        sentence = re.split(r"[.!?] |[。！？]", hit.before)[-1] + (hit.after if after else "")
+        sentence = re.split(
+            r"[.!?;] |[。！？；]|, (?:just|then|but|so|simply|instead)\b|，(?:直接|然后|而)", hit.before
+        )[-1] + (hit.after if after else "")
         return any(re.search(WARNS, text) for text in (sentence, next(above, "")[:CONTEXT]))
 
     def excerpt(self, text: str) -> str:
@@ -136,7 +135,7 @@ class Subject:
 
     @cached_property
     def _fence_starts(self) -> list[int]:
-        return list(self.outline.fences)
+        return list(self.card.outline.fences)
 
 
 def _introduces(row: str) -> bool:

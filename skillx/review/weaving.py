@@ -6,10 +6,10 @@ from difflib import SequenceMatcher
 from typing import NamedTuple
 
 from skillx.cards.editing import add_lines
-from skillx.cards.model import Card, Line, Section
+from skillx.cards.model import Card, Heading, Line, Section
 from skillx.cards.reading import parse_card
 from skillx.cards.rendering import is_chinese
-from skillx.cards.sections import HEADINGS, ITEM, Heading, outline, section_named
+from skillx.cards.sections import HEADINGS, ITEM, section_named
 
 # How a branch starts: in place of a step, after one, or before the first; with a condition, or as a mere alternative.
 BRANCHES = {
@@ -85,7 +85,7 @@ def _add_blocks(keep: Card, other: Card, placed: set[int], condition: str) -> Ca
     known |= {_gist(line.text) for lines in keep.sections.values() for line in lines}
     homes = {_topic(part.heading): part for part in _parts(keep)}
     added: Additions = defaultdict(list)
-    fences = outline(other.body, other.body_line).fences
+    fences = other.outline.fences
     for part in _parts(other):
         blocks = [
             block
@@ -97,7 +97,11 @@ def _add_blocks(keep: Card, other: Card, placed: set[int], condition: str) -> Ca
         if part.heading and not home:
             title = other_rows[part.heading.line : part.heading.end + 1]
             if blocks or not section_named(part.heading.title):
-                added[len(rows)] += ["", *title, *_joined(blocks, title[-1])]
+                added[len(rows)] += [
+                    "",
+                    *title,
+                    *_joined(blocks, title[-1] if other_rows[part.first :][:1] != [""] else ""),
+                ]
         elif blocks and home:
             at = max((number for number in range(home.first - 1, home.last + 1) if rows[number].strip()), default=0)
             if condition and _topic(part.heading) == "steps":
@@ -108,7 +112,7 @@ def _add_blocks(keep: Card, other: Card, placed: set[int], condition: str) -> Ca
 
 def _parts(card: Card) -> Iterator[_Part]:
     """The title is not one of the headings: what stands before and after it has none."""
-    headings = outline(card.body, card.body_line).headings
+    headings = list(card.outline.headings)
     first, current = card.body_line, None
     if headings and headings[0].level == 1 and not section_named(headings[0].title):
         title = headings.pop(0)

@@ -97,7 +97,7 @@ def unclosed_fence(subject: Subject) -> Iterator[Flaw]:
 
     An open one turns the rest of the card into code. The usual cause is a code block inside another of the same length.
     """
-    first, last = next(reversed(subject.outline.fences.items()), (0, 0))
+    first, last = next(reversed(subject.card.outline.fences.items()), (0, 0))
     opening = re.match(r"\s*(`{3,}|~{3,})", subject.rows[first]) if first else None
     if opening and (first == last or not subject.rows[last].strip().startswith(opening[1])):
         mend = "Close it. If an earlier block holds another, give the outer one four backticks."

@@ -123,4 +123,5 @@ def _in_comment(subject: Subject, hit: Hit) -> bool:
     """Whether it is in an HTML comment, which the agent reads and a rendered page hides."""
     if fence := subject.fence_of(hit.line):
         return "<!--" in subject.rows[fence]
-    return hit.before.rfind("<!--") > hit.before.rfind("-->") and not subject.in_code(hit)
+    opened = hit.before.rfind("<!--")
+    return opened > hit.before.rfind("-->") and hit.before.count("`", 0, opened) % 2 == 0

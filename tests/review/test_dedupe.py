@@ -1,0 +1,173 @@
+"""Telling related cards apart, and merging them."""
+
+import random
+import re
+import tarfile
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from skills_ref import validate
+
+from skillx.cards.library import Library
+from skillx.cards.reading import parse_card
+from skillx.review.merging import combined
+from skillx.review.pairs import find_pairs
+
+REPORT = "Build the weekly sales report from the summary API."
+STEPS = ["Call `get_token`.", "Call `get_sales` for the last seven days.", "Call `format_table` on the rows."]
+
+
+@pytest.fixture
+def relations(skillx):
+    return lambda: [(pair["a"], pair["b"], pair["relation"]) for pair in skillx("dedupe", "--json").json["pairs"]]
+
+
+def test_the_same_job_in_other_words_is_a_duplicate(skillx, relations, write_skill):
+    write_skill("fetch-sales", REPORT, STEPS)
+    again = ["Get a token with `get_token`.", "Fetch seven days with `get_sales`.", "Show rows with `format_table`."]
+    write_skill("pull-sales", "Pull the sales report for the week from the summary API.", again, "Finance.", "A 401.")
+    write_skill("rotate-logs", "Compress and rotate the web server's logs.", ["Run `logrotate`."])
+    assert relations() == [("fetch-sales", "pull-sales", "duplicate")]
+    assert skillx("dedupe").code == 1
+
+
+def test_a_chinese_copy_is_found(relations, write_skill):
+    steps = ["获取访问令牌。", "按日期范围查询最近七天的销售汇总。", "把结果整理成表格并发给用户。"]
+    write_skill("zhoubao", "根据汇总接口生成每周销售报表。", steps, "财务导出", "日期格式错误")
+    write_skill("xiaoshou", "用汇总接口生成销售周报表。", steps[1:], "财务导出", "令牌过期")
+    write_skill("rizhi", "压缩并轮转服务器日志。", ["检查磁盘空间。", "压缩旧日志。"], "数据库日志", "磁盘已满")
+    assert relations() == [("xiaoshou", "zhoubao", "duplicate")]
+
+
+@pytest.mark.parametrize("count", [2, 6])
+def test_cards_that_share_a_template_are_not_related(skillx, write_skill, count):
+    template = "\n## Notes\n" + "".join(
+        f"- Keep the log of call {n} for the audit, and tell its owner.\n" for n in "abc"
+    )
+    for tool in ["slack", "jira", "notion", "stripe", "figma", "zendesk"][:count]:
+        steps = [f"Connect to {tool}.", f"List the {tool} tools.", f"Run `{tool}_call`.", "Report the result."]
+        write_skill(f"{tool}-automation", f"Automate {tool} tasks through the gateway.", steps, more=template)
+    result = skillx("dedupe", "--json")
+    assert (result.code, result.json["pairs"]) == (0, [])
+
+
+@pytest.mark.parametrize(
+    ("one", "other"),
+    [
+        ("Always retry on empty rows.", "Never retry on empty rows."),
+        ("Use pnpm, not npm.", "Use npm."),
+        ("Retry at most once.", "Retry at most 5 times."),
+        ("Migrate the database before the deploy.", "Migrate the database after the deploy."),
+        ("必须先备份数据库。", "不要备份数据库。"),
+    ],
+)
+def test_opposed_orders_conflict_and_are_never_merged(skillx, write_skill, snapshot, repo, one, other):
+    for name, rule in (("sales", one), ("sales-new", other)):
+        write_skill(name, REPORT, STEPS, more=f"\n## Constraints\n- {rule}\n")
+    before = snapshot(repo / "skills")
+    result = skillx("dedupe", "--apply")
+    assert result.code == 1 and snapshot(repo / "skills") == before
+    assert all(text in result.out for text in ("conflict", one, other, "Split the trigger"))
+
+
+def test_a_conflict_that_is_split_by_environment_is_settled(relations, write_skill):
+    for name, rule in (("staging", "Always"), ("production", "Never")):
+        write_skill(name, REPORT, [*STEPS, f"{rule} retry on empty rows."], metadata={"environments": name})
+    assert relations() == []
+
+
+def test_variants_become_branches_of_one_skill(skillx, relations, library, write_skill):
+    kept = write_skill("report-csv", "Build the weekly sales report as CSV.", [*STEPS[:2], "Write CSV with `to_csv`."])
+    write_skill("report-pdf", "Build the weekly sales report as PDF.", [*STEPS[:2], "Print a PDF with `to_pdf`."])
+    assert relations() == [("report-csv", "report-pdf", "variant")]
+    assert skillx("dedupe", "--apply").code == 0
+    assert "3. Write CSV with `to_csv`.\n   - For pdf, instead: Print a PDF with `to_pdf`.\n" in kept.read_text()
+    assert "as PDF" in library.read().named("report-csv").description
+    assert validate(kept.parent) == [] and relations() == []
+
+
+def test_a_merge_adds_up_evidence_and_contributors_and_repoints_references(skillx, library, write_skill, write):
+    write_skill("sales", REPORT, STEPS, "Finance.", metadata={"contributors": "east", "tags": "sales"})
+    kept = write_skill("sales-report", REPORT, STEPS, "Refunds.", metadata={"contributors": "west"})
+    hint = write("skills/experiences/hint.md", "---\nname: hint\nskill_refs: [sales]\n---\nAsk for the week first.\n")
+    for name in ("sales", "sales-report", "sales-report"):
+        skillx("feedback", name, "--outcome", "success")
+    assert skillx("dedupe", "--apply").code == 0
+
+    card, old = (library.read().named(name) for name in ("sales-report", "sales"))
+    assert (card.boundaries, card.tags, card.fields["contributors"]) == (
+        ("Refunds.", "Finance."),
+        ("sales",),
+        "west, east",
+    )
+    assert (old.status, old.fields["superseded_by"]) == ("archived", "sales-report")
+    assert parse_card(hint.read_text(), "experiences/hint.md").skill_refs == ("sales-report",)
+    assert {c["name"]: c["successes"] for c in skillx("list", "--json").json["cards"]}["sales-report"] == 3
+    assert validate(kept.parent) == [] and skillx("doctor", "--strict").code == 0
+
+
+def test_code_tables_and_links_survive_a_merge(skillx, write_skill, write):
+    own = "\n## Reference\n\n```sh\nawk '{print $1}' \\\n  rows.txt\n```\n\n| a | b |\n|---|---|\n| 1 | 2 |\n"
+    kept = write_skill("sales", REPORT, STEPS)
+    write_skill("sales-copy", REPORT, STEPS, more=f"{own}\nSee [the fields](fields.md).\n")
+    write("skills/sales-copy/fields.md", "Fields.\n")
+    skillx("dedupe", "--apply")
+    assert kept.read_text().endswith(f"{own}\nSee [the fields](../sales-copy/fields.md).\n")
+
+
+def test_dry_run_and_names_limit_what_is_merged(skillx, library, write_skill, snapshot, repo):
+    for name in ("a", "b", "c"):
+        write_skill(name, REPORT, STEPS)
+    before = snapshot(repo / "skills")
+    assert "Would merge" in skillx("dedupe", "--apply", "--dry-run").out and snapshot(repo / "skills") == before
+    assert skillx("dedupe", "b", "c", "--apply", "--json").json["merged"] == [{"kept": "b", "superseded": "c"}]
+    skillx("dedupe", "--apply")
+    assert [card.name for card in library.read().cards if card.status == "live"] == ["a"]
+
+
+def test_a_merge_does_not_take_a_candidates_command_past_review(skillx, write_skill):
+    text = write_skill("sales", REPORT, STEPS).read_text()
+    write_skill("sales-draft", REPORT, [*STEPS, "Run `rm -r reports`."], file="candidate.md")
+    result = skillx("dedupe", "--apply")
+    assert result.code == 1 and "destroys data" in result.out
+    assert skillx("show", "sales", "--json").json["text"] == text
+
+
+def test_fixes_for_different_errors_are_not_merged(relations, write):
+    for name, module in (("a", "yaml"), ("b", "toml"), ("c", "yaml")):
+        front = f"name: {name}\nsymptom: No module named {module}\ntool: python"
+        write(f"skills/experiences/{name}.md", f"---\n{front}\n---\nInstall the missing package, then run it again.\n")
+    assert relations() == [("a", "c", "duplicate")]
+
+
+SENTENCES = st.sampled_from([f"Do {word} with `{word}`." for word in ("alpha", "beta", "gamma", "delta", "omega")])
+PIECES = st.builds(
+    str.format, st.sampled_from(["1. {}", "   - {}", "- {}", "\n{}\n", "```\n{}\n```", "### {}"]), SENTENCES
+)
+HEADINGS = st.sampled_from(["## Steps", "## Not for", "## Notes", "# Title"])
+BODIES = st.lists(PIECES | HEADINGS, max_size=12).map(lambda rows: "\n".join(["# Title", *rows, ""]))
+
+
+@given(BODIES, BODIES, st.sampled_from(["duplicate", "variant"]))
+def test_a_merge_keeps_one_cards_lines_in_order_and_loses_none_of_the_others(ours, theirs, relation):
+    keep, other = (parse_card(f"---\nname: a\ndescription: A.\n---\n{body}", "a/SKILL.md") for body in (ours, theirs))
+    merged = combined(keep, other, relation).body
+    rows = iter(merged.split("\n"))
+    assert all(row in rows for row in ours.split("\n") if row)
+    assert set(re.findall(r"Do \w+", theirs)) <= set(re.findall(r"Do \w+", merged))
+
+
+def test_edited_copies_of_real_skills_are_found_and_distinct_ones_are_not(shared_data, checkout, repo, monkeypatch):
+    monkeypatch.syspath_prepend(checkout)
+    from bench.copies import WAYS, copy_of
+
+    with tarfile.open(shared_data / "real-skills.tar.gz") as archive:
+        archive.extractall(repo, [member for member in archive if "wshobson" in member.name], filter="data")
+    cards, chance = Library(repo / "skills").read().cards, random.Random(0)
+    copies = {
+        card.path: copy_of(card, chance.choice(list(WAYS.values())), chance, chance.choice(cards)) for card in cards
+    }
+    found = {frozenset((pair.a.path, pair.b.path)) for pair in find_pairs([*cards, *copies.values()])}
+    assert sum(frozenset((path, copy.path)) in found for path, copy in copies.items()) >= 0.95 * len(cards) > 100
+    assert sum(pair.relation == "duplicate" for pair in find_pairs(cards)) <= 2
