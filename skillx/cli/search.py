@@ -1,41 +1,169 @@
-"""Commands that find cards, and that measure and tune the finding."""
+"""The command that finds cards."""
 
 import sys
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
+from skillx.cards.library import Library
+from skillx.cli.hits import hit_fields, remedy_fields, say_excluded, say_hits, say_remedies
 from skillx.cli.options import JsonOption, LibraryOption
-from skillx.cli.output import notice, say, say_json
+from skillx.cli.output import notice, report_problems, say, say_json, shown
+from skillx.errors import UsageError
+from skillx.git import project_at
+from skillx.search.prompt import DEFAULT_BUDGET, fitted, fitted_remedies
+from skillx.search.results import MAX_SKILLS, Hit, Options, Remedy
+
+if TYPE_CHECKING:
+    from skillx.search.searcher import Searcher
+
+Format = Literal["text", "prompt", "openai", "anthropic", "mcp"]
 
 
 def search_command(
-    query: Annotated[list[str] | None, typer.Argument()] = None,
-    error: Annotated[str | None, typer.Option()] = None,
-    project: Annotated[str | None, typer.Option()] = None,
+    words: Annotated[
+        list[str] | None, typer.Argument(metavar="QUERY", help="The task, in any words; - reads standard input.")
+    ] = None,
+    error: Annotated[
+        str | None, typer.Option(metavar="TEXT", help="Find the fix for a traceback or log; - reads standard input.")
+    ] = None,
+    tag: Annotated[list[str] | None, typer.Option(metavar="NAME", help="Only cards with this tag.")] = None,
+    env: Annotated[str | None, typer.Option(metavar="NAME", help="Only cards that hold in this environment.")] = None,
+    project: Annotated[str | None, typer.Option(metavar="NAME", help="Stands in for the current repository.")] = None,
+    limit: Annotated[int, typer.Option(min=1, metavar="N", help="The most cards of each kind.")] = MAX_SKILLS,
+    form: Annotated[
+        Format, typer.Option("--format", help="A list, a prompt for a model, or tool definitions for an API.")
+    ] = "text",
+    budget: Annotated[int, typer.Option(min=0, metavar="N", help="The most tokens in the prompt.")] = DEFAULT_BUDGET,
+    explain: Annotated[bool, typer.Option("--explain", help="Show why each card ranks so, or was left out.")] = False,
+    pool: Annotated[bool, typer.Option("--pool", help="Look in the shared pool too.")] = False,
+    llm: Annotated[bool, typer.Option("--llm", help="Have your language model split the request into parts.")] = False,
     library: LibraryOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Find the cards for a task, or the fix for an error."""
-    from skillx.cards.library import Library
-    from skillx.git import project_at
-    from skillx.search.prompt import render_prompt
-    from skillx.search.results import Options
+    """Find the cards for a task, or the fix for an error. With no card that fits, there are no hits."""
+    if (error is None) == (not words):
+        raise UsageError('Give either a task or an error: skillx search "TASK", or skillx search --error "TEXT"')
+    if form not in ("text", "prompt") and (error is not None or pool or llm):
+        raise UsageError(f"--format {form} lists this library's tools for a task: drop --error, --pool and --llm.")
+    text = _given(" ".join(words or ()) if error is None else error)
+    options = Options(tags=_tags(tag or ()), env=env, project=project or project_at(Path.cwd()), limit=limit)
+    searcher = open_searcher(Library.find(library))
+    if error is not None:
+        _errors(searcher, text, options, "json" if as_json else form, budget, pool=pool)
+    elif form == "text" or form == "prompt":
+        _cards(searcher, text, options, "json" if as_json else form, budget, pool=pool, explain=explain, llm=llm)
+    else:
+        from skillx.tools.definitions import offer_tools
+
+        offer = offer_tools(searcher, text, form, options)
+        say_json(offer.definitions)
+        for line in offer.notices:
+            notice(line)
+
+
+def open_searcher(library: Library) -> "Searcher":
+    """A searcher with its index current, having said what it had to do without."""
     from skillx.search.searcher import Searcher
 
-    searcher, options = Searcher(Library.find(library)), Options(project=project or project_at(Path.cwd()))
+    searcher = Searcher(library, progress=notice)
     for line in searcher.notices:
         notice(line)
-    if error is not None:
-        remedies = searcher.errors(sys.stdin.read() if error == "-" else error, options)
-        keys = ("tool", "symptom", "fix", "seen", "fixed")
-        say_json({"hits": [{"name": r.card.name} | {key: getattr(r, key) for key in keys} for r in remedies]})
+    searcher.refresh()
+    report_problems(library.root, searcher.problems)
+    return searcher
+
+
+def _cards(
+    searcher: "Searcher", text: str, options: Options, form: str, budget: int, *, pool: bool, explain: bool, llm: bool
+) -> None:
+    from skillx.evidence.serving import note_served
+    from skillx.search.request import parse
+
+    library, request = searcher.library, parse(text)
+    if llm:
+        from skillx.distill.llm.endpoint import connect
+        from skillx.distill.llm.requests import parse_request
+        from skillx.search.request import with_parts
+
+        if parts := parse_request(connect(), text):
+            request = with_parts(request, *parts)
+        else:
+            notice("The language model gave no usable answer, so the request was split without it.")
+    results = searcher.search(request, options)
+    pooled: list[Hit] = []
+    if pool:
+        from skillx.lifecycle.pool.searching import from_pool
+
+        pooled = from_pool(searcher, options, results.hits, lambda there, options: there.search(request, options).hits)
+    hits = results.hits + pooled
+    prompt, prompted = fitted(hits, budget)
+    served = [hit.card for hit in results.hits if form != "prompt" or hit in prompted]
+    note_served(library, served, text)
+    if form == "json":
+        excluded = [{"name": one.card.name, "reason": one.reason} for one in results.excluded]
+        rows = [hit_fields(library, hit, explain=explain) for hit in hits]
+        say_json({"hits": rows, "prompt": prompt} | ({"excluded": excluded} if explain else {}))
         return
-    hits = searcher.search(" ".join(query or ()), options).hits
-    keys = ("name", "kind", "status", "description", "path")
-    rows = [
-        {key: getattr(h.card, key) for key in keys} | {"score": h.score, "steps": [s._asdict() for s in h.card.steps]}
-        for h in hits
-    ]
-    say_json({"hits": rows, "prompt": render_prompt(hits)}) if as_json else say(render_prompt(hits))
+    if form == "prompt":
+        _say_prompt(prompt, hits)
+    else:
+        say_hits(hits, explain=explain)
+    if explain:
+        say_excluded(request, results.excluded)
+    if not hits:
+        notice(_no_hits(searcher, "" if explain else " See what came close with --explain."))
+
+
+def _errors(searcher: "Searcher", text: str, options: Options, form: str, budget: int, *, pool: bool) -> None:
+    from skillx.evidence.serving import note_served
+
+    remedies = searcher.errors(text, options)
+    note_served(searcher.library, [remedy.card for remedy in remedies], _error_line(text), error=True)
+    if pool:
+        from skillx.lifecycle.pool.searching import from_pool
+
+        remedies += from_pool(searcher, options, remedies, lambda there, options: there.errors(text, options))
+    if form == "json":
+        say_json({"hits": [remedy_fields(remedy) for remedy in remedies]})
+    elif not remedies:
+        notice("No card knows this error. Once you have fixed it, teach SkillX with: skillx ingest TRACE")
+    elif form == "prompt":
+        _say_prompt(fitted_remedies(remedies, budget)[0], remedies)
+    else:
+        say_remedies(remedies)
+
+
+def _say_prompt(prompt: str, found: Sequence[Hit | Remedy]) -> None:
+    if prompt:
+        say(prompt)
+    elif found:
+        notice("No card fits into so few tokens. Raise --budget.")
+
+
+def _no_hits(searcher: "Searcher", hint: str) -> str:
+    if searcher.size:
+        return f"No card fits.{hint}"
+    return f"No cards in {shown(searcher.library.root)} yet. Next: skillx ingest TRACE, or skillx new NAME"
+
+
+def _given(text: str) -> str:
+    """An argument's text, or for `-` standard input, in whichever Unicode encoding the shell gave it."""
+    if text != "-":
+        return text.encode(errors="replace").decode()
+    from json import detect_encoding
+
+    data = sys.stdin.buffer.read()
+    return data.decode(detect_encoding(data), errors="replace")
+
+
+def _tags(given: Sequence[str]) -> tuple[str, ...]:
+    return tuple(tag.strip() for tags in given for tag in tags.split(",") if tag.strip())
+
+
+def _error_line(log: str) -> str:
+    from skillx.traces.failures import error_line
+
+    return error_line(log) or log

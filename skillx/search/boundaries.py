@@ -1,50 +1,95 @@
-"""Whether a request crosses one of a card's boundaries."""
+"""What counts against a card: a request that crosses one of its boundaries, or asks for its job in reverse."""
 
 import re
 from collections.abc import Iterator
-from functools import lru_cache
+
+from msgspec import Struct
 
 from skillx.search.analysis import terms
-from skillx.search.request import Request, sentences
-from skillx.search.segment import Detail
+from skillx.search.request import Request, direction, sentences
+from skillx.search.results import Brief
 
-# Such a boundary names where the card does hold, so its words are no reason to withhold it.
-INVERTED = r"(?i)\b(?:only|unless|outside|except|other than)\b|仅|只|除非|以外"
-# The words that open a boundary, up to what it is about.
+# The words that open a boundary, up to what it is about. One that says where the card *does* hold has none of them.
 OPENING = (
-    r"(?i)^.*?(?:\bnot (?:\w+ ){0,3}?for\b|\b(?:not|n't|never) (?:use|trigger|apply|invoke|cover|handle|support)\b"
-    r"(?: it| this skill)?|out of scope|不适用于?|不适合|用于|不负责)[\s:：]*"
+    r"(?i)^[^,.;(]*?(?:\bnot (?:\w+ ){0,3}?for\b|(?:\bnot|n['’]t|\bnever) (?:use|trigger|apply|invoke|cover|handle|support)\b"
+    r"|out of scope|不适用于?|不适合|[不要可能得勿]用于|不负责)[\s:：*_]*"
 )
+INVERTED = r"(?i)\b(?:only|unless|outside|except|other than)\b|仅|除非|以外"
 # What follows these explains the boundary, or points to another card.
-EXPLANATION = r"(?i)[:：;；(（—–。]|\. | - |->|→|\b(?:which|where|because|since|see|instead|use)\b|请?[改使]用|参?见"
-ALTERNATIVES = r"(?i)[,，、/]|\b(?:or|and|such as)\b|[或和]"
-QUALIFIER = r"(?i)\b(?:with|that|whose|by)\b"
-CLAUSES = r"(?i)\b(?:and|also|then|plus)\b|然后|另外|并且"
-CROSSING = 0.5  # More than this share of the words that set a boundary apart from the card's own purpose.
+EXPLANATION = r"(?i)[:：;；(（—–。]|\. | - |->|→|\b(?:which|where|because|since|see|instead|use)\b|请?[改使]用|参见"
+ALTERNATIVES = r"(?i)[,，、]|\b(?:or|and|such as)\b|[或和]"
+QUALIFIED = r"(?i)\b(?:with|that|whose|by)\b.*|^.*的"
+NEGATED = r"(?i)\b(?:no|not|without)\b.*"
+CLAUSES = r"(?i)\b(?:and|also|then|plus)\b"
+VAGUE = frozenset(terms("anything something things already still one up skill task request user ask case general etc"))
+
+LEADING_WEIGHT = 1.5  # A case's first word is mostly its point: "Forecasts of future sales".
+CROSSING = 0.5  # A request crosses a case when it has more than this share of the case's weight.
 
 
-def crossed(request: Request, card: Detail) -> str:
-    """The boundary that the request crosses; empty if none."""
-    own = frozenset(card.head_wording.split())
-    for boundary in card.brief.boundaries:
-        if cases := [case for case in (case - own for case in _cases(boundary)) if case]:
-            # Beside a pointer to the neighbouring job, a request may well ask for both jobs.
-            asked = _own_clause(request, own) if "`" in boundary else set(terms(request.ask))
-            if any(len(case & asked) > CROSSING * len(case) for case in cases):
-                return boundary
+class Case(Struct, frozen=True, array_like=True):
+    """One thing that a boundary rules out: "Scans, or forms to fill in" has two."""
+
+    boundary: str
+    weights: dict[str, float]
+    """For the terms that set it apart from the card's own purpose."""
+
+
+class Bounds(Struct, frozen=True, array_like=True):
+    own: frozenset[str]
+    """The terms of the card's name and purpose."""
+    cases: list[Case]
+    takes: frozenset[str]
+    makes: frozenset[str]
+
+
+def bounds_of(card: Brief, head: str) -> Bounds:
+    own = frozenset(terms(head))
+    cases = [Case(boundary, weights) for boundary in card.boundaries for weights in _cases(boundary, own)]
+    takes, makes = direction(card.name.replace("-", " "))
+    takes, makes = (takes, makes) if makes else direction(next(iter(sentences(card.description)), ""))
+    return Bounds(own, cases, frozenset(terms(takes)), frozenset(terms(makes)))
+
+
+def objection(request: Request, bounds: Bounds) -> str:
+    """Why a card is not for a request; empty if nothing says so."""
+    if request.output and bounds.makes:
+        given, wanted = set(terms(request.input)), set(terms(request.output))
+        if given & bounds.makes and wanted & bounds.takes and not wanted & bounds.makes:
+            return "goes the other way: it makes what the request starts from"
+    asked = set(terms(request.ask)) if bounds.cases else set()
+    for case in bounds.cases:
+        # A boundary that points to another card names a neighbouring job, and a request may well ask for both.
+        if _crosses(asked, case) and ("`" not in case.boundary or _crosses(_own_clause(request, bounds.own), case)):
+            return f"the request crosses its boundary. {case.boundary}"
     return ""
 
 
-@lru_cache(maxsize=4096)
-def _cases(boundary: str) -> tuple[frozenset[str], ...]:
-    """The terms of each case that a boundary rules out: "Scans, or forms to fill in" has two."""
-    subject = re.split(EXPLANATION, re.sub(OPENING, "", boundary), maxsplit=1)[0]
-    return () if re.search(INVERTED, subject) or not re.match(OPENING, boundary) else tuple(_split(subject))
+def _crosses(asked: set[str], case: Case) -> bool:
+    return sum(case.weights[term] for term in case.weights.keys() & asked) > CROSSING * sum(case.weights.values())
 
 
-def _split(subject: str) -> Iterator[frozenset[str]]:
+def _cases(boundary: str, own: frozenset[str]) -> Iterator[dict[str, float]]:
+    if not re.match(OPENING, boundary):
+        return
+    subject = re.sub(OPENING, "", re.sub(OPENING, "", boundary))  # A line under "Not for" may say so again.
+    subject = re.split(EXPLANATION, subject, maxsplit=1)[0]
+    if re.search(INVERTED, subject):
+        return
     for case in re.split(ALTERNATIVES, subject):
-        yield frozenset(terms(case))
+        affirmed = re.sub(NEGATED, "", case)
+        for text in dict.fromkeys([affirmed, re.sub(QUALIFIED, "", affirmed)]):
+            if weights := _weights(text, own):
+                yield weights
+
+
+def _weights(case: str, own: frozenset[str]) -> dict[str, float]:
+    """Chinese goes by characters, of which it takes two to mean something: pairs mostly straddle its words."""
+    found = [term for term in terms(case) if term not in own and term not in VAGUE]
+    latin = [term for term in found if term.isascii() or len(term) > 2]
+    characters = [term for term in found if len(term) == 1 and not term.isascii()]
+    weights = dict.fromkeys(latin + (characters if len(set(characters)) > 1 else []), 1.0)
+    return weights | dict.fromkeys(latin[:1], LEADING_WEIGHT)
 
 
 def _own_clause(request: Request, own: frozenset[str]) -> set[str]:

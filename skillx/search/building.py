@@ -10,10 +10,10 @@ import numpy as np
 from skillx import shell
 from skillx.search import keywords, symptoms
 from skillx.search.analysis import terms, wording
+from skillx.search.boundaries import bounds_of
 from skillx.search.documents import Document
 from skillx.search.encoders import Encoder, StaticEncoder
 from skillx.search.keywords import FIELDS
-from skillx.search.request import direction
 from skillx.search.results import Brief
 from skillx.search.sealed import seal
 from skillx.search.segment import Columns, Detail, Segment
@@ -41,6 +41,7 @@ def build(documents: Sequence[Document], encoder: Encoder | None, folder: Path |
         "details": b"".join(details),
         "vectors": b"".join(encoder.encode(texts[field]).tobytes() for field in FIELDS) if encoder else b"",
         "symptoms": pack([(symptoms.pattern(p.symptom), row) for row, c in enumerate(cards) for p in c.pitfalls]),
+        "skills": pack([(name, row) for row, card in enumerate(cards) for name in card.skill_refs]),
         "commands": pack([(command, row) for row, card in enumerate(cards) if (command := _first_command(card))]),
     }
     if folder is None:
@@ -56,15 +57,12 @@ def _detail(document: Document, size: int, encoder: Encoder | None) -> Detail:
     head, body = (
         (encoder.tokens(purpose), encoder.tokens(document.body)) if isinstance(encoder, StaticEncoder) else ([], [])
     )
-    takes, makes = direction(document.brief.name.replace("-", " "))
-    takes, makes = (takes, makes) if makes else direction(document.brief.description)
     return Detail(
         brief=document.brief,
         wording=wording(document.whole),
         head_wording=wording(purpose),
         size=size,
-        takes=terms(takes),
-        makes=terms(makes),
+        bounds=bounds_of(document.brief, document.head),
         tokens=np.array(list(dict.fromkeys(head + body))[:MAX_TOKENS], np.uint32).tobytes(),
         head_tokens=len(set(head)),
     )

@@ -28,12 +28,17 @@ class Encoder:
     """What both kinds of model share: a tokenizer, and knowing which text they can read."""
 
     def __init__(self, key: str, files: Files) -> None:
+        self.key, self._files = key, files
+
+    @cached_property
+    def _tokenizer(self) -> Any:
+        """Loaded when first needed, as looking up an error or a command needs none."""
         from tokenizers import Tokenizer
 
-        self.key = key
-        self._tokenizer = Tokenizer.from_buffer(files[TOKENIZER][:])
-        self._tokenizer.no_padding()
-        self._tokenizer.no_truncation()
+        tokenizer = Tokenizer.from_buffer(self._files[TOKENIZER][:])
+        tokenizer.no_padding()
+        tokenizer.no_truncation()
+        return tokenizer
 
     def encode(self, texts: Sequence[str]) -> Floats:
         """A unit vector for each text; zeros for one that the model cannot read."""

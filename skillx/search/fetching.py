@@ -18,13 +18,13 @@ def fetch(name: str) -> dict[str, bytes]:
 
     folder = Path(name) if os.path.isabs(name) else _download(name)
     if not folder.is_dir():
-        raise SkillXError(f"The model folder {name} does not exist")
+        raise SkillXError(f"The model folder {name} does not exist.")
     try:
         if _is_transformer(folder):
             return {TOKENIZER: (folder / TOKENIZER).read_bytes(), NETWORK: (folder / ONNX_FILE).read_bytes()}
         return _static_files(folder)
     except (OSError, ValueError, SafetensorError) as error:
-        raise SkillXError(f"{name} is neither a model2vec model nor a transformer with {ONNX_FILE}") from error
+        raise SkillXError(f"{name} is neither a model2vec model nor a transformer with {ONNX_FILE}.") from error
 
 
 def distil(name: str, out: Path) -> None:
@@ -41,13 +41,14 @@ def distil(name: str, out: Path) -> None:
 
 def _download(name: str) -> Path:
     from huggingface_hub import snapshot_download
+    from huggingface_hub.errors import HTTPError  # type: ignore[attr-defined]
 
     try:
         folder = Path(snapshot_download(name, allow_patterns=STATIC_FILES))
         if not any(folder.rglob("model.safetensors")):
             snapshot_download(name, allow_patterns=[ONNX_FILE])
-    except (OSError, ValueError) as error:
-        raise SkillXError(f"The model {name} could not be downloaded") from error
+    except (OSError, ValueError, HTTPError) as error:
+        raise SkillXError(f"The model {name} could not be downloaded.") from error
     return folder
 
 

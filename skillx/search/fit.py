@@ -1,7 +1,7 @@
 """The rule for silence.
 
-A score only orders cards: the best of a bad lot still comes first. A card's *fit* measures it against the request alone,
-with nothing that depends on the library's size or on how the other cards did, and one under 1 is not served.
+A score only orders cards: the best of a bad lot still comes first. A card's *fit* is on one scale for every request
+and every size of library, and a card whose fit is under 1 is not served.
 """
 
 from collections.abc import Mapping, Sequence
@@ -24,14 +24,14 @@ class Scale(NamedTuple):
 
 
 KEYWORDS = Scale(5.4, 3.7, 0.35)
-STATIC = Scale(4.3, 2.6, 0.4, 0.0)
+STATIC = Scale(3.8, 0.6, 0.45, 0.72)
 TRANSFORMER = Scale(2.0, 1.0, 0.2, 0.7)
 
 
 def fit_of(
     signals: Mapping[str, Floats], in_head: Floats, total: float, sizes: Sequence[int], near_matches: bool
 ) -> Floats:
-    """`total` is the weight of the request's terms, `in_head` how much of it each head has, `sizes` the cards' terms."""
+    """`total` is the weight of the request's terms, `in_head` how much of it each head has, `sizes` each's terms."""
     scale = STATIC if near_matches else TRANSFORMER if "vector of head" in signals else KEYWORDS
     # Like a cosine of two sets of words: a long card has some of any request's words by chance.
     overlap = signals["request covered"] * np.sqrt(total / np.maximum(sizes, 1))

@@ -7,7 +7,7 @@ one rename, so nobody needs a lock: every catalog is true of some moment, and it
 import os
 import shutil
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
@@ -27,9 +27,12 @@ from skillx.search.encoders import Encoder
 from skillx.search.segment import Segment
 from skillx.search.stamps import UNSETTLED, settled_stamp, stamp
 
-FORMAT = "2"  # Raise this with any change in what is indexed.
+FORMAT = "4"  # Raise this with any change in what is indexed.
 CATALOG = "catalog"
 ABANDONED_SECONDS = 3600  # A segment that no catalog names may still be in the making until then.
+NOTICEABLE_CARDS = 200  # A couple of seconds.
+
+Progress = Callable[[str], None]
 
 
 class Catalog(msgspec.Struct, frozen=True):
@@ -42,8 +45,8 @@ class Catalog(msgspec.Struct, frozen=True):
 
 
 class Index:
-    def __init__(self, library: Library, encoder: Encoder | None) -> None:
-        self.library, self.encoder = library, encoder
+    def __init__(self, library: Library, encoder: Encoder | None, progress: Progress | None = None) -> None:
+        self.library, self.encoder, self._progress = library, encoder, progress
         folder = library.cache / "index" / key_of(FORMAT, __version__, encoder.key if encoder else "")
         self.folder = None if is_inside(library.root, folder) else folder
         self.catalog = Catalog()
@@ -66,6 +69,8 @@ class Index:
             self._use(Catalog(segments=kept))
             return len(changed)
         changed |= _absorb(kept, len(changed), most)
+        if self._progress and len(changed) >= NOTICEABLE_CARDS:
+            self._progress(f"Indexing {len(changed):,} cards. Later searches will not wait for this.")
         cards, unread = self.library.read(sorted(changed))
         self._add([document_of(c, phrasings.of(c)) for c in cards if c.status != "archived"], kept)
         problems = [path for path in listed if isinstance(path, Problem)]

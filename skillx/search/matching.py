@@ -6,10 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from skillx.search.analysis import is_meaningful, stem, terms, words
+from skillx.search.analysis import is_meaningful, stem, words
 from skillx.search.encoders import Floats, StaticEncoder, unit
 from skillx.search.query import Query
-from skillx.search.request import Request
 from skillx.search.segment import Detail
 
 UNRELATED = 0.25  # The cosine that a word reaches with some word of any card.
@@ -64,15 +63,6 @@ def shared_pairs(query: Query, cards: Sequence[Detail]) -> Floats:
     has = _occur(query.pairs, [card.wording for card in cards])
     telling = 1 - np.log(np.maximum(has.sum(axis=0), 1)) / log(max(len(cards), 10) + 1)
     return np.asarray(has @ telling / sqrt(len(query.pairs) or 1))
-
-
-def reverses(request: Request, card: Detail) -> bool:
-    """Whether the card makes the request's input out of its output, as "Markdown to PDF" does for "PDF to Markdown"."""
-    if not (request.output and card.makes):
-        return False
-    given, wanted = set(terms(request.input)), set(terms(request.output))
-    takes, makes = set(card.takes), set(card.makes)
-    return bool(given & makes and wanted & takes and not wanted & makes)
 
 
 def _occur(parts: Sequence[str], texts: Sequence[str]) -> Floats:

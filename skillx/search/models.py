@@ -62,12 +62,23 @@ def chosen(library: Library | None) -> Choice:
     return Choice(DEFAULT, "the default", notice if name else "")
 
 
+def choose(name: str) -> str:
+    """Make a model this user's choice, once it is known to load; `default` takes the choice back."""
+    model = DEFAULT if name == "default" else resolved(name)
+    load(model, retry=True)
+    if name == "default":
+        choice_path().unlink(missing_ok=True)
+    else:
+        replace_file(choice_path(), model.encode())
+    return model
+
+
 def resolved(name: str) -> str:
     """A name as typed, made to mean the same in every folder. No folder can pose as a known model."""
     if name.lower() == NONE:
         return NONE
     folder = Path(name).expanduser()
-    return str(folder.absolute()) if name not in KNOWN and (folder.is_dir() or name[0] in ".~") else name
+    return str(folder.absolute()) if name not in KNOWN and (folder.is_dir() or name.startswith((".", "~"))) else name
 
 
 def cached_copy(name: str) -> Path:
@@ -85,7 +96,7 @@ def load(name: str, *, download: bool = True, retry: bool = False) -> Encoder | 
     try:
         return (TransformerEncoder if NETWORK in files else StaticEncoder)(folder.name, files)
     except ImportError as error:
-        raise SkillXError(f"The model {name} needs onnxruntime, which SkillX's `onnx` extra installs") from error
+        raise SkillXError(f"The model {name} needs onnxruntime, which SkillX's `onnx` extra installs.") from error
 
 
 def _copy(name: str, folder: Path, *, download: bool, retry: bool) -> Files:
@@ -94,7 +105,7 @@ def _copy(name: str, folder: Path, *, download: bool, retry: bool) -> Files:
         if not retry and time.time() - failure.stat().st_mtime < RETRY_SECONDS:
             raise SkillXError(failure.read_text(encoding="utf-8", errors="replace"))
     if not download and not os.path.isabs(name):
-        raise SkillXError(f"The model {name} has not been downloaded")
+        raise SkillXError(f"The model {name} has not been downloaded.")
     from skillx.search.fetching import fetch
 
     try:

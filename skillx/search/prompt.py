@@ -36,6 +36,11 @@ def tokens(text: str) -> int:
 
 def render_prompt(hits: Sequence[Hit], budget: int = DEFAULT_BUDGET, expand: str = EXPAND) -> str:
     """Experiences, then skills. Empty if there are no hits, or the budget holds none of them."""
+    return fitted(hits, budget, expand)[0]
+
+
+def fitted(hits: Sequence[Hit], budget: int = DEFAULT_BUDGET, expand: str = EXPAND) -> tuple[str, list[Hit]]:
+    """The prompt, and the hits that found room in it."""
     skills = [hit.card for hit in hits if hit.card.kind == "skill"]
     lessons = [_experience(hit.card) for hit in hits if hit.card.kind == "experience"]
     footer = wording("prompts/skills").format(expand=expand).strip() if skills else ""
@@ -54,10 +59,18 @@ def render_prompt(hits: Sequence[Hit], budget: int = DEFAULT_BUDGET, expand: str
             forms[at] = form
             if tokens(text(shown)) > budget:
                 forms[at] = before
-    return text(shown)
+    present = [card for card, form in zip(skills, forms, strict=True) if form]
+    return text(shown), [
+        hit for hit in hits if (hit.card in present if hit.card.kind == "skill" else _experience(hit.card) in shown)
+    ]
 
 
 def render_remedies(remedies: Sequence[Remedy], budget: int = DEFAULT_BUDGET) -> str:
+    return fitted_remedies(remedies, budget)[0]
+
+
+def fitted_remedies(remedies: Sequence[Remedy], budget: int = DEFAULT_BUDGET) -> tuple[str, list[Remedy]]:
+    """The prompt for an error, and the remedies that found room in it."""
     lines = [
         f"- {_pitfall(Pitfall(remedy.symptom, remedy.tool, remedy.fix))} ({'; '.join(remedy_notes(remedy))})"
         for remedy in remedies
@@ -66,12 +79,14 @@ def render_remedies(remedies: Sequence[Remedy], budget: int = DEFAULT_BUDGET) ->
     def text(shown: Sequence[str]) -> str:
         return "\n".join([wording("prompts/remedies").strip(), *shown]) if shown else ""
 
-    return text(_fitting(lines, text, budget))
+    shown = _fitting(lines, text, budget)
+    return text(shown), [remedy for remedy, line in zip(remedies, lines, strict=True) if line in shown]
 
 
 def limits(card: Brief) -> list[str]:
     """What a reader must know before relying on a card."""
     notes = ["candidate, not yet verified"] if card.status == "candidate" else []
+    notes += [f"in the pool; get it with: skillx pull {card.name}"] if card.pooled else []
     notes += [f"only for the project {', '.join(card.projects)}"] if card.projects else []
     notes += [f"environments: {', '.join(card.environments)}"] if card.environments else []
     return list(map(one_line, notes))

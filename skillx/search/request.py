@@ -4,6 +4,8 @@ import re
 
 from msgspec import Struct
 
+from skillx.search.analysis import is_meaningful, words
+
 MAX_LENGTH = 20_000  # Of a longer request, the start and the end are read.
 LONG = 600  # A shorter request is all ask. One this long usually carries material.
 MAX_SENTENCE = 300
@@ -16,8 +18,8 @@ ASKING = (
 )
 # "no" and "not" alone more often describe the trouble ("no signal", "not working") than rule something out.
 RULED_OUT = (
-    r"\b(?:without|instead of|rather than|except|(?:do not|don't|never) (?:use|want|need|touch|include)|no need (?:to|for)"
-    r"|(?:(?<=, )|(?<=but ))not)\s(?:(?! but | and )[^,.;:?!\n]){1,60}"
+    r"\b(?:without|instead of|rather than|except|(?:do not|don't|never) (?:use|want|need|touch|include)"
+    r"|no need (?:to|for)|(?:(?<=, )|(?<=but ))not)\s(?:(?! but | and )[^,.;:?!\n]){1,60}"
 )
 DIRECTION = r"\b(?:to|into|as|from)\b"
 # Kept apart because Chinese patterns are compiled only for Chinese text.
@@ -54,7 +56,13 @@ def parse(text: str) -> Request:
         ask, material = "\n".join(wanted), [*(sentence for sentence in parts if sentence not in wanted), *material]
     ruled_out = _pattern(RULED_OUT, ask)
     constraints, ask = "; ".join(ruled_out.findall(ask)), ruled_out.sub("", ask).strip() or ask
-    return Request(ask, "\n".join(material), "", *direction(ask), constraints)
+    return Request(ask, "\n".join(material), _action(ask), *direction(ask), constraints)
+
+
+def with_parts(request: Request, action: str, input: str, output: str, constraints: str) -> Request:
+    """A request with the parts that a language model found in it. Its own words stay: the model may be wrong."""
+    ask = "\n".join(filter(None, [request.ask, action, input, output]))
+    return Request(ask, f"{constraints}\n{request.material}", action, input, output, request.constraints)
 
 
 def sentences(text: str) -> list[str]:
@@ -72,6 +80,13 @@ def direction(text: str) -> tuple[str, str]:
             source, target = direction(after)
             return (source, target) if target else (after, before)
     return "", ""
+
+
+def _action(ask: str) -> str:
+    """The word that follows "please" or "I want to", else the first."""
+    asking = _pattern(ASKING, ask).search(ask)
+    following = words(ask[asking.end() if asking and asking.end() < len(ask) else 0 :])
+    return next((word for word in following if len(word) > 1 and is_meaningful(word)), "")
 
 
 def _pattern(pattern: str, text: str) -> re.Pattern[str]:

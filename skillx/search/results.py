@@ -48,6 +48,8 @@ class Brief(Struct, frozen=True, array_like=True):
     constraints: tuple[str, ...]
     boundaries: tuple[str, ...]
     pitfalls: tuple[Pitfall, ...]
+    pooled: bool = False
+    """Whether it is the shared pool's, and not in this library."""
 
 
 class Hit(Struct, frozen=True):

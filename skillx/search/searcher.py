@@ -4,20 +4,22 @@ import threading
 import time
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
+from copy import copy
+from itertools import chain
 from typing import get_args
 
 from skillx.cards.library import Library
 from skillx.cards.model import Card, Kind, Problem
 from skillx.errors import SkillXError
 from skillx.evidence.confidence import Standings, standings
-from skillx.evidence.phrasings import Phrasings, phrasings
+from skillx.evidence.phrasings import phrasings
 from skillx.search import models, ranking, symptoms
-from skillx.search.boundaries import crossed
+from skillx.search.boundaries import objection
 from skillx.search.corpus import Corpus
 from skillx.search.documents import document_of
 from skillx.search.eligibility import bar
 from skillx.search.encoders import Encoder
-from skillx.search.index import Index
+from skillx.search.index import Index, Progress
 from skillx.search.query import Query, query_of
 from skillx.search.request import Request, parse
 from skillx.search.results import Excluded, Hit, Options, Remedy, Results
@@ -34,7 +36,9 @@ CHECK_SECONDS = 0.1
 class Searcher:
     """Stays warm and follows the library's changes. It may be shared between threads."""
 
-    def __init__(self, library: Library, *, download: bool = True, patient: bool = True) -> None:
+    def __init__(
+        self, library: Library, *, download: bool = True, patient: bool = True, progress: Progress | None = None
+    ) -> None:
         """An impatient searcher leaves many new cards unindexed, and says in `behind` how many."""
         self.library = library
         self.behind = 0
@@ -44,31 +48,45 @@ class Searcher:
         try:
             self.encoder = models.load(choice.name, download=download)
         except SkillXError as error:
-            self.notices.append(f"{error}, so search uses keywords alone. To mend or silence this, see: skillx model")
-        self._index: Index | None = Index(library, self.encoder)
+            self.notices.append(f"{error} Search uses keywords alone; for the cure, run: skillx model")
+        self._index: Index | None = Index(library, self.encoder, progress)
         self._most = None if patient else MAX_IMPATIENT_CARDS
         self._corpus, self._standings = Corpus([], []), Standings()
         self._lock, self._checked = threading.RLock(), 0.0
 
     @classmethod
-    def over(cls, cards: Iterable[Card], library: Library, taught: Phrasings | None = None) -> "Searcher":
+    def over(cls, cards: Iterable[Card], library: Library) -> "Searcher":
         """A searcher of just these cards, in memory, with the library's model, evidence and confirmed phrasings."""
         from skillx.search.building import build
 
-        searcher, taught = cls(library), taught or phrasings(library)
+        searcher, taught = cls(library), phrasings(library)
         documents = [document_of(card, taught.of(card)) for card in cards if card.status != "archived"]
         segments = [build(documents, searcher.encoder, None)] if documents else []
-        searcher._index, searcher._standings = None, standings(library)
-        searcher._corpus = Corpus(segments, [document.brief.path for document in documents])
-        return searcher
+        return searcher.on(Corpus(segments, [document.brief.path for document in documents]))
+
+    def on(self, corpus: Corpus) -> "Searcher":
+        """A searcher like this one, of a fixed corpus."""
+        other = copy(self)
+        other._index, other._corpus, other._standings = None, corpus, standings(self.library)
+        return other
+
+    def of(self, library: Library) -> "Searcher":
+        """A searcher of another library, with this one's model."""
+        other = self.on(Corpus([], []))
+        other.library, other._index = library, Index(library, self.encoder)
+        return other
 
     @property
     def problems(self) -> list[Problem]:
         """The files that could not be read as cards."""
         return self._index.catalog.problems if self._index else []
 
-    def __len__(self) -> int:
+    @property
+    def size(self) -> int:
         return int(self._corpus.current.sum())
+
+    def names(self) -> set[str]:
+        return {card.name for card in self._corpus.briefs()}
 
     def refresh(self) -> None:
         """Catch up with the library now."""
@@ -84,7 +102,7 @@ class Searcher:
 
     def rank(self, request: str | Request, options: Options = ANY) -> list[Hit]:
         """The best cards of each kind, however loosely they fit."""
-        hits = self.ranked(request, options).hits
+        hits = [hit for hit in self.ranked(request, options).hits if hit.fit > 0]
         return [hit for kind in get_args(Kind) for hit in of_kind(hits, kind)[: options.limit]]
 
     def ranked(self, request: str | Request, options: Options = ANY) -> Results:
@@ -93,10 +111,16 @@ class Searcher:
         with self._current() as corpus:
             query = query_of(parse(request) if isinstance(request, str) else request, self.encoder)
             for among in (corpus.current & corpus.is_skill, corpus.current & ~corpus.is_skill):
-                if among.any():
-                    first = ranking.first_pass(corpus, query, among, self.encoder)
-                    if rows := self._shortlist(first.order, query, options, results.excluded):
-                        results.hits.extend(ranking.rerank(corpus, query, first, rows, self.encoder, self._standings))
+                if not among.any():
+                    continue
+                first = ranking.first_pass(corpus, query, among, self.encoder)
+                # The experiences of the best skill get a hearing, whatever their words.
+                refs = corpus.labelled("skills") if results.hits else ()
+                linked = [row for name, row in refs if name == results.hits[0].card.name and among[row]]
+                if rows := self._shortlist(
+                    chain(linked[: options.limit], first.order), query, options, results.excluded
+                ):
+                    results.hits.extend(ranking.rerank(corpus, query, first, rows, self.encoder, self._standings))
         return results
 
     def errors(self, text: str, options: Options = ANY) -> list[Remedy]:
@@ -134,8 +158,8 @@ class Searcher:
         size = max(ranking.SHORTLIST, options.limit)
         for place, row in enumerate(map(int, order)):
             card = self._corpus.detail(row)
-            if not (reason := self._bar(row, options) or crossed(query.request, card)):
-                rows.append(row)
+            if not (reason := self._bar(row, options) or objection(query.request, card.bounds)):
+                rows += [] if row in rows else [row]
             elif place < size:
                 excluded.append(Excluded(card.brief, reason))
             if len(rows) == size:

@@ -7,12 +7,13 @@ import msgspec
 import numpy as np
 
 from skillx.search import keywords
+from skillx.search.boundaries import Bounds
 from skillx.search.encoders import Floats
 from skillx.search.keywords import FIELDS, Postings
 from skillx.search.results import Brief
 from skillx.search.sealed import Files, unseal
 
-Label = Literal["symptoms", "commands"]
+Label = Literal["symptoms", "commands", "skills"]
 
 
 class Detail(msgspec.Struct, frozen=True, array_like=True):
@@ -24,9 +25,7 @@ class Detail(msgspec.Struct, frozen=True, array_like=True):
     """Of the head and the phrasings."""
     size: int
     """Its distinct terms."""
-    takes: list[str]
-    makes: list[str]
-    """The terms of what its description says goes in, and comes out."""
+    bounds: Bounds
     tokens: bytes
     """Its distinct tokens in a static model, the first `head_tokens` of them from the head and the phrasings."""
     head_tokens: int

@@ -6,7 +6,8 @@ from skillx.cards.model import Kind
 from skillx.search.fit import ENOUGH
 from skillx.search.results import Excluded, Hit, Results
 
-MARGIN = 0.5
+MARGIN = 0.5  # A card with under this share of the best one's score only shares some words with the request.
+WORTH_MENTIONING = 0.4
 
 
 def select(ranked: Sequence[Hit], limit: int, served: Collection[str] = ()) -> Results:
@@ -16,7 +17,7 @@ def select(ranked: Sequence[Hit], limit: int, served: Collection[str] = ()) -> R
         linked = any(name in served for name in hit.card.skill_refs)
         reason = "" if linked else _shortfall(hit, ranked[0])
         if reason := reason or ("is past the limit" if len(results.hits) >= limit else ""):
-            results.excluded.append(Excluded(hit.card, reason))
+            results.excluded.extend([Excluded(hit.card, reason)] if hit.fit >= WORTH_MENTIONING else [])
         else:
             results.hits.append(hit)
     return results

@@ -14,8 +14,8 @@ VARYING = {
     "path": r"(?<![\w./\\~-])(?:[a-z]:|~|[\w.-]*)(?:[/\\][\w.@+-]+)+[/\\]?",
     "id": r"\b(?=[a-f-]{0,36}\d)[0-9a-f][0-9a-f-]{6,}\b",
     # A number that says which error this is stays: `401`, `errno 2`, `exit status 137`, `E1101`.
-    "n": r"(?<![\w.])(?<!errno )(?<!code )(?<!status )(?<!error )(?:(?<=line )|(?<=:)|(?![45][0-3]\d\b(?!\.\d| ?m?s\b)))"
-    r"\d+(?:[.:]\d+)*(?:[kmg]i?b|m?s)?\b",
+    "n": r"(?<![\w.])(?<!errno )(?<!code )(?<!status )(?<!error )"
+    r"(?:(?<=line )|(?<=:)|(?![45][0-3]\d\b(?!\.\d| ?m?s\b)))\d+(?:[.:]\d+)*(?:[kmg]i?b|m?s)?\b",
 }
 ANY = "*"
 

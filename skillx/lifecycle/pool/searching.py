@@ -1,0 +1,29 @@
+"""Looking in the pool during a search."""
+
+from collections.abc import Callable, Sequence
+from typing import TypeVar
+
+from msgspec.structs import replace
+
+from skillx.lifecycle.pool.mirror import pool_library
+from skillx.review.gate import dangers
+from skillx.search.results import Hit, Options, Remedy
+from skillx.search.searcher import Searcher
+
+Found = TypeVar("Found", Hit, Remedy)
+
+
+def from_pool(
+    own: Searcher, options: Options, have: Sequence[Found], find: Callable[[Searcher, Options], list[Found]]
+) -> list[Found]:
+    """What `find` finds in the pool, to follow what it found here. A stranger's card is screened before it is shown."""
+    pool, names = pool_library(own.library), own.names()
+    room = {kind: options.limit - sum(one.card.kind == kind for one in have) for kind in ("skill", "experience")}
+    found = []
+    for one in find(own.of(pool), replace(options, live_only=True)):
+        cards = pool.read([one.card.path]).cards
+        is_safe = bool(cards) and cards[0].revision == one.card.revision and not dangers(own.library, cards[0])
+        if is_safe and one.card.name not in names and room[one.card.kind] > 0:
+            room[one.card.kind] -= 1
+            found.append(replace(one, card=replace(one.card, pooled=True)))
+    return found

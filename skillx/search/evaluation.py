@@ -1,0 +1,152 @@
+"""Measures search on labelled requests."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import count
+from pathlib import Path
+from statistics import fmean
+from typing import NamedTuple
+
+import msgspec
+from msgspec import Struct
+
+from skillx.cards.front import UnreadableError
+from skillx.cards.library import Library
+from skillx.cards.reading import decode
+from skillx.errors import SkillXError
+from skillx.evidence.calls import logged_calls
+from skillx.evidence.phrasings import phrasings
+from skillx.search.building import build
+from skillx.search.corpus import Corpus
+from skillx.search.documents import document_of
+from skillx.search.results import MAX_SKILLS
+from skillx.search.searcher import Searcher
+from skillx.search.selection import of_kind, served
+
+WANTED_RECALL = 0.9
+MAX_FILE_BYTES = 100_000_000
+NOTHING = "(nothing)"
+
+
+class Case(Struct, frozen=True):
+    query: str
+    expect: tuple[str, ...] | str
+    """The names of the cards that fit; none if no card does."""
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return tuple(filter(None, [self.expect] if isinstance(self.expect, str) else self.expect))
+
+
+class Answer(NamedTuple):
+    """How search did on one case."""
+
+    places: dict[str, int]
+    """For each expected card, its place among those of its kind, from 1; 0 if it was not among the best ten."""
+    first: str
+    answered: bool
+
+
+class CardRecall(Struct, frozen=True):
+    name: str
+    requests: int
+    recall: float
+    """The share of its requests for which it came first, or another card that fits did."""
+    confused_with: dict[str, int]
+
+
+class Figures(Struct, frozen=True):
+    """The first four score the ranking alone, the next two the rule for silence. None where there is no such case."""
+
+    hit_at_1: float | None
+    hit_at_3: float | None
+    recall_at_5: float | None
+    mrr: float | None
+    answered: float | None
+    silent_when_off_topic: float | None
+    requests: int
+    cards: list[CardRecall]
+    """The worst first."""
+
+
+def read_cases(path: Path) -> list[Case]:
+    """The cases of a JSON Lines file, or of a JSON array."""
+    if path.stat().st_size > MAX_FILE_BYTES:
+        raise SkillXError(f"{path}: larger than the limit of {MAX_FILE_BYTES:,} bytes for labelled requests.")
+    cases: list[Case] = []
+    number = 1
+    try:
+        text = decode(path.read_bytes())
+        for number, line in enumerate([text] if text.lstrip().startswith("[") else text.split("\n"), 1):  # noqa: B007
+            found = msgspec.json.decode(line.strip() or "[]", type=Case | list[Case])
+            cases += found if isinstance(found, list) else [found]
+    except UnreadableError as error:
+        raise SkillXError(f"{path}:{error.line}: {error}.") from error
+    except (msgspec.DecodeError, RecursionError) as error:
+        example = '{"query": "...", "expect": ["a-card"]}'
+        raise SkillXError(f"{path}:{number}: {error}. Each line must be like {example}.") from error
+    if not cases:
+        raise SkillXError(f"{path}: the file holds no requests.")
+    return cases
+
+
+def answer(searcher: Searcher, case: Case) -> Answer:
+    ranked = searcher.ranked(case.query)
+    matching = [hit for hit in ranked.hits if hit.fit > 0]
+    kinds = [[hit.card.name for hit in of_kind(matching, kind)] for kind in ("skill", "experience")]
+    places = {name: next((names.index(name) + 1 for names in kinds if name in names), 0) for name in case.names}
+    rivals = next((names for names in kinds if not places.keys().isdisjoint(names)), kinds[0] or kinds[1])
+    return Answer(places, rivals[0] if rivals else NOTHING, bool(served(ranked, MAX_SKILLS).hits))
+
+
+def own_answers(searcher: Searcher) -> Iterator[Answer]:
+    """Ask each card's phrasings in turn, of an index that lacks them; then the requests that tools have served."""
+    library = searcher.library
+    taught, cards = phrasings(library), library.read().cards
+    documents = [document_of(card, taught.of(card)) for card in cards if card.status != "archived"]
+    whole = [build(documents, searcher.encoder, None)] if documents else []
+    for turn in count():
+        asking = [document for document in documents if len(document.phrasings) > turn]
+        if not asking:
+            break
+        without = [d._replace(phrasings=d.phrasings[:turn] + d.phrasings[turn + 1 :]) for d in asking]
+        paths = ["" if len(document.phrasings) > turn else document.brief.path for document in documents]
+        paths += [document.brief.path for document in asking]
+        lacking = searcher.on(Corpus([*whole, build(without, searcher.encoder, None)], paths))
+        yield from (answer(lacking, Case(document.phrasings[turn], document.brief.name)) for document in asking)
+    yield from (answer(searcher, case) for case in _called(library, {card.id: card.name for card in cards}))
+
+
+def figures(answers: Sequence[Answer]) -> Figures:
+    fitting = [one for one in answers if one.places]
+    best = [min(filter(None, one.places.values()), default=0) for one in fitting]
+    return Figures(
+        hit_at_1=_mean(place == 1 for place in best),
+        hit_at_3=_mean(0 < place <= 3 for place in best),
+        recall_at_5=_mean(fmean(0 < place <= 5 for place in one.places.values()) for one in fitting),
+        mrr=_mean(1 / place if place else 0 for place in best),
+        answered=_mean(one.answered for one in fitting),
+        silent_when_off_topic=_mean(not one.answered for one in answers if not one.places),
+        requests=len(answers),
+        cards=sorted(_recalls(fitting), key=lambda card: (card.recall, -card.requests, card.name)),
+    )
+
+
+def _recalls(answers: Iterable[Answer]) -> Iterator[CardRecall]:
+    asked: Counter[str] = Counter()
+    lost: dict[str, Counter[str]] = defaultdict(Counter)
+    for one in answers:
+        asked.update(one.places.keys())
+        for name in one.places if one.first not in one.places else ():
+            lost[name][one.first] += 1
+    for name, requests in asked.items():
+        yield CardRecall(name, requests, (requests - lost[name].total()) / requests, dict(lost[name].most_common(3)))
+
+
+def _called(library: Library, names: dict[str, str]) -> Iterable[Case]:
+    calls = (call for call in logged_calls(library) if call.request and call.status == "success" and call.card in names)
+    return dict.fromkeys(Case(call.request, names[call.card]) for call in calls)
+
+
+def _mean(values: Iterable[float]) -> float | None:
+    return round(fmean(listed), 4) if (listed := list(values)) else None
