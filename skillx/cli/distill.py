@@ -1,26 +1,48 @@
 """The command that distils, and the report of what became of each card."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Annotated
+
+import typer
 
 from skillx.cli.options import DryRunOption, JsonOption, LibraryOption
 from skillx.cli.output import counted, say, say_json
+from skillx.errors import SkillXError
 
 if TYPE_CHECKING:
     from skillx.cards.library import Library
     from skillx.lifecycle.explaining import Reason
     from skillx.lifecycle.learning import CardReport
+    from skillx.lifecycle.polishing import Polished
 
 COLORS = {"live": "green", "candidate": "yellow"}
 SHOWN_RUNS = 3
 
 
-def distill_command(library: LibraryOption = None, dry_run: DryRunOption = False, as_json: JsonOption = False) -> None:
+def distill_command(
+    llm: Annotated[
+        bool, typer.Option("--llm", help="Also have a language model reword drafts and merge duplicates.")
+    ] = False,
+    url: Annotated[str, typer.Option("--llm-url", metavar="URL", help="An OpenAI-compatible server, up to /v1.")] = "",
+    model: Annotated[str, typer.Option("--llm-model", metavar="NAME", help="The model's name on that server.")] = "",
+    command: Annotated[
+        str, typer.Option("--llm-command", metavar="COMMAND", help="A local agent instead, such as 'claude -p'.")
+    ] = "",
+    library: LibraryOption = None,
+    dry_run: DryRunOption = False,
+    as_json: JsonOption = False,
+) -> None:
     """Distil all ingested runs again: write out waiting drafts, add up other clones' evidence, settle clashes."""
     from skillx.cards.library import Library
     from skillx.lifecycle.learning import distill
 
     found = Library.find(library)
+    if llm or url or model or command:
+        from skillx.distill.llm.endpoint import connect
+        from skillx.lifecycle.polishing import distill_with
+
+        _report_polished(found, distill_with(connect(url, model, command), found, dry_run=dry_run), dry_run, as_json)
+        return
     reports = distill(found, dry_run=dry_run)
     if as_json:
         say_json({"cards": reports})
@@ -28,6 +50,22 @@ def distill_command(library: LibraryOption = None, dry_run: DryRunOption = False
         print_reports(found, reports, dry_run=dry_run)
     else:
         say("The cards already say all that the runs show. Add runs with: skillx ingest PATH")
+
+
+def _report_polished(library: "Library", result: "Polished", dry_run: bool, as_json: bool) -> None:
+    if as_json:
+        say_json(result)
+    else:
+        print_reports(library, result.cards)
+        for each in result.llm:
+            note = {"merged": f" into {each.note}", "unchanged": f": {each.note}"}.get(each.change, "")
+            say(f"{each.change:<12}  {each.name}{note}")
+        if not result.error:
+            changed = any(each.change != "unchanged" for each in result.llm)
+            done = "Nothing was written." if dry_run else "Review the changes with: skillx diff"
+            say(done if changed or dry_run else "The model changed nothing: the offline cards stand.")
+    if result.error:
+        raise SkillXError(f"{result.error}. The offline cards stand, and the runs are kept: try --llm again later.")
 
 
 def print_reports(library: "Library", reports: Sequence["CardReport"], *, dry_run: bool = False) -> None:

@@ -10,7 +10,7 @@ from msgspec import Struct
 from skillx.distill.vocabulary import words_of
 
 REQUEST, USER = "<request>", "<user>"
-MIN_TRACED_CHARS = 3  # A shorter value turns up anywhere by chance.
+MIN_TRACED_CHARS = 4  # A shorter value, or a bare quantity, turns up anywhere by chance.
 MAX_ARGUMENTS = 16
 MAX_FACTS = 12
 
@@ -50,10 +50,7 @@ def arguments_of(given: dict[str, Any], before: Sequence[tuple[str, str]]) -> tu
         text = next((text for _, text in leaves(value)), "")
         if not IDENTIFIER.fullmatch(name) or not text:
             continue
-        wanted = text.lower().lstrip("#")
-        source = (
-            next((source for source, said in before if wanted in said), "") if len(text) >= MIN_TRACED_CHARS else ""
-        )
+        source = _source(text.lower().lstrip("#"), before, exact=not isinstance(value, str | list | dict))
         form = next((form for pattern, form in FORMATS.items() if re.fullmatch(pattern, text)), "")
         if form and not source and before and before[0][0] == REQUEST:
             source = REQUEST  # "Last week" is worked out, not copied.
@@ -62,6 +59,14 @@ def arguments_of(given: dict[str, Any], before: Sequence[tuple[str, str]]) -> tu
         plain = isinstance(value, str | bool) and CHOICE.fullmatch(text) and not is_personal(name)
         found.append(Argument(name, source, "list" if isinstance(value, list) else form, text if plain else ""))
     return tuple(found)
+
+
+def _source(value: str, before: Sequence[tuple[str, str]], *, exact: bool) -> str:
+    if len(value) >= MIN_TRACED_CHARS and not (exact and "." in value):
+        return next((source for source, said in before if value in said), "")
+    # So little counts only where the user said it as a word, or a result holds it as a whole text.
+    word = re.compile(rf"(?<![a-z\d.]){re.escape(value.removesuffix('.0'))}(?![a-z\d]|\.\d)")
+    return next((s for s, said in before if (word.search(said) if s in (REQUEST, USER) else f'"{value}"' in said)), "")
 
 
 def leaves(value: Any, name: str = "") -> Iterator[tuple[str, str]]:

@@ -2,17 +2,20 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from math import fsum
 
 from skillx.cards.rendering import is_chinese
 from skillx.distill.jobs import Job
-from skillx.distill.phrasings import without_placeholders
+from skillx.distill.phrasings import terms_of, without_placeholders
 from skillx.distill.study import Case, Study
 from skillx.search.analysis import is_meaningful, stem, words
 
 MAX_TAGS = 6
 MIN_TAG_CONVERSATIONS = 3  # A word that fewer people used may be one person's, or their name.
-MIN_TAG_WEIGHT = 0.08
+MIN_TAG_WEIGHT, MIN_TAG_SHARE = 0.1, 0.3  # A tag's weight: as it is, and against the best one's.
+TYPICAL = 0.6  # Of the best weight.
+SAME = 0.7  # The share of their terms from which two sentences say the same.
 FADING = 0.4  # What a word is still worth once a chosen phrasing has it.
 ASKING_IN_CHINESE = (
     r"^(?:请问?|麻烦你?|你|能不能|可以|帮忙|帮我们?|给我|我们?(?:想要?|需要|要)|把|将)+|一下|这个|那个|[吧吗呢啊]$"
@@ -21,47 +24,52 @@ ASKING_IN_CHINESE = (
 
 def weights(job: Job, cases: Sequence[Case], study: Study) -> dict[str, float]:
     """For each term of a job's requests, how much more often it is in them than in the requests for other jobs."""
-    own = Counter(term for case in cases for term in study.terms(_asked(job, case)))
+    own = Counter(term for case in cases for term in _asked(job, case))
     rest = [case for case in study.background if job not in case.jobs]
-    other = Counter(term for case in rest for term in study.terms(case.notes.request))
+    other = Counter(term for case in rest for term in terms_of(case.notes.request))
     return {term: max(0.0, count / len(cases) - other[term] / max(1, len(rest))) for term, count in own.items()}
 
 
-def telling(texts: Sequence[str], weight: dict[str, float], study: Study, limit: int) -> list[str]:
-    """The texts that between them hold the most of a job's own words, in the fewest others."""
-    left = dict(weight)
-    pending = {
-        study.terms(text): text for text in sorted(set(filter(None, texts)), key=lambda text: (-len(text), text))
-    }
+def telling(texts: Iterable[str], weight: Mapping[str, float], limit: int, *, strict: bool = False) -> list[str]:
+    """The texts that between them hold the most of a job's own words, in the fewest others.
+
+    With `strict`, a text must have one of the words that mark the job best.
+    """
+    left, least = dict(weight), strict * TYPICAL * max(weight.values(), default=0)
+    pending = {terms_of(text): text for text in sorted(set(texts), key=lambda text: (-len(text), text))}
+    pending = {terms: text for terms, text in pending.items() if any(weight.get(term, 0) >= least for term in terms)}
     chosen: list[str] = []
 
     def worth(terms: frozenset[str]) -> tuple[float, str]:
         clutter = len(terms) + 4 + 3 * pending[terms].count("<")
-        return round(sum(left.get(term, 0.0) for term in sorted(terms)) / clutter**0.5, 6), pending[terms]
+        return round(fsum(left.get(term, 0.0) for term in terms) / clutter ** (0.8 if strict else 0.5), 6), pending[
+            terms
+        ]
 
     while pending and len(chosen) < limit:
         best = max(pending, key=worth)
         chosen.append(pending.pop(best))
         left.update({term: left[term] * FADING for term in best if term in left})
         # What says much the same again adds nothing.
-        pending = {terms: text for terms, text in pending.items() if len(terms & best) < 0.75 * len(terms | best)}
+        pending = {terms: text for terms, text in pending.items() if len(terms & best) < SAME * len(terms | best)}
     return chosen
 
 
-def tags(job: Job, cases: Sequence[Case], weight: dict[str, float]) -> list[str]:
+def tags(job: Job, cases: Sequence[Case], weight: Mapping[str, float]) -> list[str]:
     """The words that mark a job's requests, each as it is most often spelled."""
     users: dict[str, set[str]] = {}
     for case in cases:
-        for word in words(without_placeholders(case.notes.phrasings.get(job.id, ""))):
+        for word in words(without_placeholders(" ".join(case.said(job)))):
             if is_meaningful(word) and len(word) > (2 if word.isascii() else 1):
                 users.setdefault(word, set()).add(case.record.conversation)
     spelled = {stem(word): word for word in sorted(users, key=lambda word: (len(users[word]), word))}
     marked = [term for term, word in spelled.items() if len(users[word]) >= MIN_TAG_CONVERSATIONS]
     marked.sort(key=lambda term: (-weight.get(term, 0), term))
+    least = max(MIN_TAG_WEIGHT, MIN_TAG_SHARE * max(weight.values(), default=0))
     found: list[str] = []
     for term in marked:
         # Chinese comes as overlapping pairs, of which only the strongest is likely to be a word.
-        if weight.get(term, 0) >= MIN_TAG_WEIGHT and (term.isascii() or not set(term) & set("".join(found))):
+        if weight.get(term, 0) >= least and (term.isascii() or not set(term) & set("".join(found))):
             found.append(spelled[term])
     return found[:MAX_TAGS]
 
@@ -74,14 +82,14 @@ def chinese_title(job: Job, cases: Sequence[Case]) -> str:
     """The stretch of words that most of the requests share, since the tools' English names will not do."""
     counts: Counter[str] = Counter()
     for case in cases:
-        clauses = re.findall(r"[\u4e00-\u9fff]+", case.notes.phrasings.get(job.id, ""))
+        clauses = re.findall(r"[\u4e00-\u9fff]+", "".join(case.said(job)[:1]))
         cores = [re.sub(ASKING_IN_CHINESE, "", clause)[:20] for clause in clauses]
         counts.update({core[at : at + size] for core in cores for at in range(len(core)) for size in range(2, 13)})
     whole = [text for text in counts if len(text) > 1 and is_meaningful(text[0]) and is_meaningful(text[-1])]
     return max(whole, key=lambda text: (counts[text] ** 2 * len(text), text), default=job.title)
 
 
-def _asked(job: Job, case: Case) -> str:
-    """What was said for this job. The whole request counts where the run did no other."""
-    phrasing = case.notes.phrasings.get(job.id, "")
-    return f"{phrasing} {case.notes.request}" if len(case.jobs) == 1 and not job.in_shell else phrasing
+def _asked(job: Job, case: Case) -> frozenset[str]:
+    """The terms of what was said for this job. The whole request counts where the run did no other."""
+    whole = [case.notes.request] if len(case.jobs) == 1 and not job.in_shell else []
+    return frozenset().union(*map(terms_of, [*case.said(job), *whole]))

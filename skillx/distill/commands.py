@@ -36,8 +36,10 @@ def request_of(command: Command) -> tuple[str, str] | None:
 
 
 def name_of(command: Command) -> str:
-    """Its signature, which for a web API says which call it is."""
-    return " ".join((command.signature, *(request_of(command) or ()))).strip()
+    """Its signature, which for a web API says which call it is, and for an unknown program has its first plain word."""
+    verb = command.argv[1:2] if command.argv and command.signature == command.argv[0] else ()
+    verb = verb if re.fullmatch(r"[a-z-]+ [a-z]+", " ".join((command.signature, *verb))) else ()
+    return " ".join((command.signature, *(request_of(command) or verb))).strip()
 
 
 def name_in(step: str) -> str:
@@ -56,6 +58,8 @@ def template_of(command: Command) -> tuple[str, ...]:
 def agreed_command(name: str, uses: Sequence[tuple[str, ...]]) -> str:
     """The line that most uses come to, once options that few have are dropped and other rare words are left open."""
     counts = Counter(word for use in uses for word in set(use))
+    if len(uses) == 1 and name.startswith("git "):  # What git is given is this run's branch or files.
+        counts = Counter(word for word in uses[0] if re.fullmatch(r"-.*|\.|origin(?:/ma\w+)?|main|master|HEAD", word))
     lines: Counter[str] = Counter()
     for use in uses:
         kept: list[str] = []

@@ -1,32 +1,37 @@
 """What follows from setting runs side by side: where a skill does not apply, how it fails, and what failures lack."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from math import comb
-from typing import NamedTuple
 
 from skillx.cards.model import Line
 from skillx.cards.quoting import code, prose
 from skillx.distill.jobs import Job
 from skillx.distill.moves import EDIT
+from skillx.distill.pitfalls.symptoms import PASSING
 from skillx.distill.procedure import Stage
 from skillx.distill.proposal import Claim
-from skillx.distill.study import Case, is_success
+from skillx.distill.study import Case, ids, is_success
 from skillx.distill.wording import Voice
 
-NEARLY_ALL = 0.8  # Of the successes, for a failure that lacks a step to have left the path there.
+NEARLY_ALL = 0.9  # Of the successes, for a failure that lacks a step to have left the path there.
 # Some ten differences are tried for each job, so each must pass a tenth of the usual 5%.
 MAX_CHANCE = 0.005
 MIN_GAP = 0.25  # In the rate of success. A smaller one is not worth an agent's attention.
+MIN_USUAL = 10  # With fewer successes, that none of them made a call says little.
+# How surely a thing explains a failure, the surest first.
+BROKE, REFUSED, SKIPPED, STUMBLED, SLIP, UNEXPLAINED = range(6)
 CONFIRM = "<confirm>"
 
 
-class Mishap(NamedTuple):
-    """An error that a step answered with."""
-
-    step: str
-    symptom: str
-    runs: tuple[str, ...]
+def errors(stages: Sequence[Stage], cases: Sequence[Case]) -> dict[tuple[str, str], list[Case]]:
+    """Each step and error that these runs met, with the runs that did; the commonest first."""
+    steps = {stage.name for stage in stages if not stage.side}
+    met: dict[tuple[str, str], list[Case]] = {}
+    for case in cases:
+        for key in {(move.name, move.error) for move in case.notes.moves if move.error and move.name in steps}:
+            met.setdefault(key, []).append(case)
+    return dict(sorted(met.items(), key=lambda item: (-len(item[1]), item[0])))
 
 
 def scope_claims(
@@ -37,53 +42,40 @@ def scope_claims(
             yield Claim("not_for", Line(say.sentence(key, names=say.listed(map(code, names)))), runs)
 
 
-def failure_claims(
-    job: Job,
-    stages: Sequence[Stage],
-    good: Sequence[Case],
-    failed: Sequence[Case],
-    mishaps: Sequence[Mishap],
-    say: Voice,
-) -> list[Claim]:
+def failure_claims(job: Job, stages: Sequence[Stage], cases: Sequence[Case], say: Voice) -> list[Claim]:
     """The real failures, the most telling first: the ways in which failed runs left the path, and failed calls."""
-    found: dict[tuple[int, str], list[str]] = {}
-    errors = {(run, mishap.step): mishap.symptom for mishap in reversed(mishaps) for run in mishap.runs}
-    known = {name for case in good for name in case.names}
-    for case in failed:
-        for rank, text in _departures(job, stages, len(good), case, errors, known, say):
-            found.setdefault((rank, text), []).append(case.run)
-    for mishap in mishaps:
-        text = say("stumbled", tool=code(mishap.step), error=code(mishap.symptom))
-        found[2 if mishap.step == job.anchor else 3, text] = list(mishap.runs)
+    found: dict[tuple[int, str], list[Case]] = {}
+    good = [case for case in cases if not case.failed]
+    usual = Counter(name for case in good for name in case.names)
+    needed = [stage.name for stage in stages if not stage.branch and usual[stage.name] >= NEARLY_ALL * len(good)]
+    for case in (case for case in cases if case.failed):
+        for key in _departures(job, [name for name in needed if name != EDIT], usual, case, say):
+            found.setdefault(key, []).append(case)
+    for (step, error), met in errors(stages, cases).items():
+        rank = SLIP if PASSING.search(error) else REFUSED if step == job.anchor else STUMBLED
+        found[rank, say("stumbled", tool=code(step), error=code(error))] = met
     ranked = sorted(found, key=lambda key: (key[0], -len(found[key]), key[1]))
-    return [Claim("failure_case", Line(say.finish(text)), tuple(found[rank, text])) for rank, text in ranked]
+    return [Claim("failure_case", Line(say.finish(text)), ids(found[rank, text])) for rank, text in ranked]
 
 
 def _departures(
-    job: Job,
-    stages: Sequence[Stage],
-    successes: int,
-    case: Case,
-    errors: Mapping[tuple[str, str], str],
-    known: set[str],
-    say: Voice,
+    job: Job, needed: Sequence[str], usual: Counter[str], case: Case, say: Voice
 ) -> Iterator[tuple[int, str]]:
-    """What can be said of a failed run, each with its rank: the lower, the surer that this is what went wrong."""
-    steps = [stage for stage in stages if not stage.branch and stage.name != EDIT]
-    for stage in steps:
-        if stage.name in case.names and all(move.failed for move in case.uses(stage.name)):
-            error = errors.get((case.run, stage.name))
-            yield 0, say("broke" if error else "broke silently", tool=code(stage.name), error=code(error or ""))
-    missed = [s.name for s in steps if s.name not in case.names and len(s.cases) >= NEARLY_ALL * successes]
-    anchor = code(job.anchor)
+    """What can be said of a failed run, each with its rank."""
+    for name in dict.fromkeys([*needed, job.anchor]):
+        if (uses := case.uses(name)) and uses[-1].failed:
+            error = uses[-1].error
+            yield BROKE, say("broke" if error else "broke silently", tool=code(name), error=code(error))
+    missed, anchor = [name for name in needed if name not in case.names], code(job.anchor)
     if job.anchor not in case.names:
-        yield from ((4, say("stopped", tool=code(name))) for name in missed[:1])
+        yield from ((SLIP, say("stopped", tool=code(name))) for name in missed[:1])
         return
-    yield from ((1, say("skipped", tool=code(name), anchor=anchor)) for name in missed[:1])
-    extra = [move.name for move in case.notes.moves if move.acts and not move.failed and move.name not in known]
-    yield from ((4, say("strayed", tool=code(name))) for name in extra[:1])
-    if phrasing := case.notes.phrasings.get(job.id):
-        yield 5, say("went wrong", request=say.quoted(prose(phrasing)), anchor=anchor)
+    yield from ((SKIPPED, say("skipped", tool=code(name), anchor=anchor)) for name in missed[:1])
+    extra = [move.name for move in case.notes.moves if move.acts and not move.failed and not usual[move.name]]
+    yield from ((SLIP, say("strayed", tool=code(name))) for name in extra[:1] if usual[job.anchor] >= MIN_USUAL)
+    yield from (
+        (UNEXPLAINED, say("went wrong", request=say.quoted(prose(text)), anchor=anchor)) for text in case.said(job)[:1]
+    )
 
 
 def differences(job: Job, cases: Sequence[Case]) -> Iterator[tuple[str, list[Case]]]:

@@ -7,20 +7,25 @@ from typing import Literal
 from msgspec import Struct
 
 from skillx.cards.layout import slug
+from skillx.cards.rendering import is_chinese
 from skillx.distill.commands import METHOD
-from skillx.distill.moves import EDIT, Move
+from skillx.distill.moves import EDIT, MAX_TURN_CHARS, Move, user_turns
 from skillx.distill.vocabulary import (
     CHECK_WORD,
     EVERYDAY_COMMAND,
     HANDOVER_TOOL,
     INCIDENTAL_TOOL,
     PROBE_TOOL,
+    SMALL_TALK,
     TROUBLE,
     is_a,
     words_of,
 )
 from skillx.keys import key_of
+from skillx.search.analysis import terms
 from skillx.traces.model import Run
+
+ACRONYMS = frozenset({"api", "ci", "csv", "db", "dns", "id", "mr", "pdf", "pr", "sql", "url"})
 
 Sort = Literal["action", "lookup", "repair", "command", "checks"]
 
@@ -54,12 +59,21 @@ class Job(Struct, frozen=True, array_like=True, order=True):
             words = ["troubleshoot", *(words[1:] if len(words) > 1 and words[0].isascii() else words)]
         elif self.sort == "command":
             words = _command_words(self.anchor.split())
-        title = " ".join(filter(None, words))
+        elif server := re.match(r"mcp__([A-Za-z]+).*__", self.anchor):
+            words += ["in", server[1]] if server[1].lower() not in words else []
+        title = " ".join(word.upper() if word in ACRONYMS else word for word in words if word)
         return title[:1].upper() + title[1:]
 
     @property
     def name(self) -> str:
         return slug(self.title) or self.id
+
+    @property
+    def terms(self) -> frozenset[str]:
+        """What a request for it might say. A program's own name says nothing of which of its commands is meant."""
+        return (
+            frozenset(terms(self.title.partition(" with ")[0] if self.in_shell else self.title)) - SMALL_TALK - {"run"}
+        )
 
 
 class Part(Struct, frozen=True, array_like=True):
@@ -74,7 +88,8 @@ def parts_of(run: Run, moves: Sequence[Move]) -> tuple[Part, ...]:
     """The jobs that the run did. A single call is no procedure, and does none."""
     if len({move.name for move in moves}) < 2:
         return ()
-    return (*_tool_parts(run, moves), *_shell_parts(run, moves))
+    said = frozenset(terms(" ".join(turn[:MAX_TURN_CHARS] for turn in user_turns(run))))
+    return (*_tool_parts(run, moves, said), *_shell_parts(run, moves, said))
 
 
 def is_check(move: Move) -> bool:
@@ -85,27 +100,42 @@ def _checks(name: str) -> bool:
     return CHECK_WORD.search(name) is not None and not re.match(r"git |gh |glab ", name)
 
 
-def _tool_parts(run: Run, moves: Sequence[Move]) -> list[Part]:
+def _tool_parts(run: Run, moves: Sequence[Move], said: frozenset[str]) -> list[Part]:
     tools = [move for move in moves if not move.command and move.name != EDIT]
     main = [move for move in tools if not is_a(INCIDENTAL_TOOL, move.name)]
     acts = [move for move in main if move.acts]
     changes = [move for move in acts if not is_a(HANDOVER_TOOL, move.name)]
-    if changes and TROUBLE.search(run.task):
-        last = max(index for index, move in enumerate(main) if move is changes[-1])
-        if probes := [move.name for move in main[last:] if is_a(PROBE_TOOL, move.name)]:
-            return [Part(Job("repair", probes[-1]), ends=True)]
+    trouble = TROUBLE.search(run.task[:MAX_TURN_CHARS])
+    if len({move.name for move in tools}) < 2 or not main:
+        return []
+    if acts and trouble and (probe := _probe(run, main, changes)):
+        return [Part(Job("repair", probe), ends=True)]
     if acts := changes or acts:
         return _ending_with_last([Job("action", move.name) for move in acts])
-    return [Part(Job("lookup", main[-1].name), ends=True)] if main and len(tools) == len(moves) else []
+    # A chat may end on any question, so there the last look is its job only if the user spoke of what it looks at.
+    job = Job("lookup", main[-1].name)
+    aimless = main[-1].turn > 1 and (trouble or not (said & job.terms or is_chinese(run.task)))
+    return [] if aimless or len(tools) < len(moves) else [Part(job, ends=True)]
 
 
-def _shell_parts(run: Run, moves: Sequence[Move]) -> list[Part]:
+def _probe(run: Run, moves: Sequence[Move], changes: Sequence[Move]) -> str:
+    """The probe by which a trouble is known: the one that the request names, else the one after the last change."""
+    probes = [move for move in moves if is_a(PROBE_TOOL, move.name)]
+    asked = set(terms(run.task[:MAX_TURN_CHARS]))
+    named = [move for move in probes if asked.issuperset(terms(" ".join(words_of(move.name)[1:] or [move.name])))]
+    last = max((place for place, move in enumerate(moves) if changes and move is changes[-1]), default=len(moves))
+    closing = [move for move in moves[last:] if move in probes]
+    return next((move.name for move in reversed(named or closing)), "")
+
+
+def _shell_parts(run: Run, moves: Sequence[Move], said: frozenset[str]) -> list[Part]:
     acts = [move for move in moves if move.command and move.acts]
     own = [move.name for move in acts if not is_check(move) and not EVERYDAY_COMMAND.fullmatch(move.name)]
-    parts = _ending_with_last([Job("command", name, run.project) for name in own])
-    checks = {move.name for move in acts if is_check(move)}
-    edited = any(move.name == EDIT for move in moves)
-    if checks and (edited or not own):
+    last = next((move.name for move in reversed(acts) if move.name in own or is_check(move)), "")
+    # A command that was neither asked for nor the end of the work was only something on the way.
+    jobs = [job for name in own if (job := Job("command", name, run.project)).terms & said or name == last]
+    parts = _ending_with_last(jobs)
+    if any(map(is_check, acts)) and (not jobs or any(move.name == EDIT for move in moves)):
         parts.append(Part(Job("checks", project=run.project), ends=True))
     return parts
 
@@ -115,12 +145,13 @@ def _ending_with_last(jobs: list[Job]) -> list[Part]:
 
 
 def _command_words(words: list[str]) -> list[str]:
-    """`docker compose up` as "up compose with docker" would not do, so only a plain verb is moved to the front."""
+    """A command as a phrase: "create PR with gh". Where no verb can lead it, as in `docker compose up`, it is run."""
     if method := next((word for word in words if METHOD.fullmatch(word)), ""):
         *owners, thing = words[-1].split("/") if words[-1] != method else ["request"]
         return [method.lower(), *(owner.removesuffix("s") for owner in owners), thing, "with", words[0]]
     program, *verbs = (word for word in words if word != "run")
     if not verbs:
         return ["run", *words_of(re.sub(r"^.*/|\.\w+$", "", program))]
-    first = re.fullmatch(r"create|edit|merge|close|delete|add|upload|restart|comment|review", verbs[-1])
-    return [*(reversed(verbs) if first else verbs), "with", program]
+    if len(verbs) > 1 and not re.fullmatch(r"create|edit|merge|close|delete|add|upload|restart|review", verbs[-1]):
+        return ["run", program, *verbs]
+    return [*reversed(verbs), "with", program]

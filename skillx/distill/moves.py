@@ -4,17 +4,20 @@ import re
 from collections.abc import Iterator
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from skillx.traces.actions import Action, actions_in
 from skillx.distill.arguments import REQUEST, USER, Argument, arguments_of, facts_in, fields_of, leaves
 from skillx.distill.commands import name_of, request_of, template_of
-from skillx.distill.vocabulary import BROWSING_TOOL, PROBE_TOOL, YES, is_a
+from skillx.distill.pitfalls import symptoms
+from skillx.distill.pitfalls.commands import culprit, operands
+from skillx.distill.vocabulary import BROWSING_TOOL, CONSENT, PROBE_TOOL, is_a
 from skillx.traces.model import Call, Run, Turn
 
 EDIT = "<edit>"
 MAX_MOVES = 300  # A run with more is going round in circles; its start and its end are kept.
 MAX_SOURCES = 40  # How many results back a value is looked for, which keeps a long run's cost linear.
-MAX_YES_CHARS = 400
+MAX_TURN_CHARS = 600  # People say what they want at the start; the rest is pasted material.
 
 
 class Move(Struct, frozen=True, array_like=True, omit_defaults=True):
@@ -42,6 +45,8 @@ class Move(Struct, frozen=True, array_like=True, omit_defaults=True):
     """Differs between calls with different arguments."""
     subject: int = 0
     """Differs between calls whose first arguments differ."""
+    error: str = ""
+    """Why it failed, as a card may quote it. Empty where that was only the code under work being wrong."""
 
 
 def user_turns(run: Run) -> list[str]:
@@ -81,16 +86,23 @@ class _Walk:
     def moves(self) -> Iterator[Move]:
         for event in self.run.events:
             if isinstance(event, Call):
-                if event.status != "declined":
-                    yield from filter(None, map(self._move, actions_in(event)))
-                    self.outputs.append(event.output)
+                yield from self._call(event) if event.status != "declined" else ()
             elif event.role == "user":
-                self.agreed = self.turn > 0 and YES.match(event.text[:MAX_YES_CHARS]) is not None
+                self.agreed = self.turn > 0 and CONSENT.match(event.text[:MAX_TURN_CHARS]) is not None
                 self.known.append((USER if self.turn else REQUEST, event.text.lower()))
                 self.turn += 1
 
+    def _call(self, call: Call) -> Iterator[Move]:
+        actions = actions_in(call)
+        line = symptoms.line_of(call, "") if call.status == "failed" else ""
+        blamed = culprit(actions, line) if call.status == "failed" and actions else None
+        for action in actions:
+            if move := self._move(action if action is blamed else action._replace(status="ok")):
+                yield replace(move, error=_symptom(action, line)) if move.failed else move
+        self.outputs.append(call.output)
+
     def _move(self, action: Action) -> Move | None:
-        if action.effect == "edit" and (self.in_shell or is_a(BROWSING_TOOL, action.signature)):
+        if action.effect == "edit" and (self.in_shell or action.signature.isalpha()):
             paths = action.command.written if action.command else _files_created(action.call)
             self.written.update(re.split(r"[/\\]", path)[-1] for path in paths)
             return Move(EDIT, acts=False, turn=self.turn)
@@ -142,11 +154,21 @@ class _Walk:
         if not failed:
             self.known.append((call.tool, call.output.lower()))
         if move.facts and values:
-            self.looked[values[-1]] = tuple((call.tool, fact) for fact in move.facts)
+            # A field with several values belongs to the parts of the thing.
+            fields = [fact.partition(":")[0] for fact in move.facts]
+            whole = (fact for fact, field in zip(move.facts, fields, strict=True) if fields.count(field) == 1)
+            self.looked[values[-1]] = tuple((call.tool, fact) for fact in whole)
         return move
 
     def _variant(self, text: str) -> int:
         return self.variants.setdefault(text, len(self.variants))
+
+
+def _symptom(action: Action, line: str) -> str:
+    if action.command and symptoms.is_work(line, action.call.output) and not action.signature.startswith("git "):
+        return ""
+    values = operands(action.command) if action.command else {value for _, value in leaves(action.call.arguments)}
+    return symptom if symptoms.is_quotable(symptom := symptoms.symptom_of(line, values)) else ""
 
 
 def _files_created(call: Call) -> list[str]:

@@ -11,10 +11,9 @@ from msgspec import Struct
 from skillx import __version__
 from skillx.distill.jobs import Job, Part, is_check, parts_of
 from skillx.distill.moves import Move, moves_of, user_turns
-from skillx.distill.phrasings import Scrubber, phrasing_of
+from skillx.distill.phrasings import Scrubber, phrasings_of
 from skillx.distill.pitfalls.incidents import Incidents, incidents_of
 from skillx.errors import SkillXError
-from skillx.search.analysis import terms
 from skillx.traces.model import Run
 
 MAX_TURNS = 30
@@ -27,6 +26,8 @@ class Gist(Struct, frozen=True, array_like=True):
     parts: tuple[Part, ...]
     incidents: Incidents
     time: str = ""
+    claim: bool = False
+    """Whether the agent itself typed the calls and their results, so that nothing in it proves anything."""
 
 
 class Notes(Struct, frozen=True, array_like=True):
@@ -35,25 +36,22 @@ class Notes(Struct, frozen=True, array_like=True):
     moves: tuple[Move, ...] = ()
     request: str = ""
     """The user's first turn, with its particular values replaced."""
-    phrasings: dict[str, str] = {}
-    """By the id of the job that each asked for."""
+    phrasings: dict[str, tuple[str, ...]] = {}
+    """By the id of a job, the sentences that may have asked for it."""
 
 
 def take_notes(run: Run) -> tuple[Gist, Notes]:
     moves = moves_of(run)
-    gist = Gist(run.id, parts_of(run, moves), incidents_of(run), run.time)
+    gist = Gist(run.id, parts_of(run, moves), incidents_of(run), run.time, run.is_claim)
     if not gist.parts:
         return gist, Notes(moves if run.outcome == "failure" else ())
     scrubber = Scrubber(run)
     turns = [list(scrubber.sentences(turn)) for turn in user_turns(run)[:MAX_TURNS]]
     phrasings = {}
     for number, part in enumerate(gist.parts):
-        own = [move for move in moves if is_anchor(part.job, move)]
-        about = frozenset(terms(" ".join([part.job.title, *(move.name for move in own)])))
-        if part.job.sort == "checks":
-            about = frozenset(terms(" ".join(word for move in own for word in move.name.split()[-1:]) + " test"))
-        opening = (number == 0 or len(turns) == 1) and (not part.job.in_shell or len(gist.parts) == 1)
-        phrasings[part.job.id] = phrasing_of(turns[: own[0].turn], about, opening=opening and part.job.sort != "checks")
+        before = turns[: next(move.turn for move in moves if is_anchor(part.job, move))]
+        alone = len(gist.parts) == 1 if any(move.command for move in moves) else number == 0 or len(turns) == 1
+        phrasings[part.job.id] = phrasings_of(part.job, before, opening=alone)
     return gist, Notes(moves, " ".join(turns[0]), phrasings)
 
 

@@ -2,17 +2,20 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 
 from skillx.cards.sections import CJK
 from skillx.distill.arguments import CHOICE, is_personal, leaves
-from skillx.distill.vocabulary import YES
-from skillx.search.analysis import terms
-from skillx.traces.model import Run
+from skillx.distill.jobs import Job
+from skillx.distill.moves import MAX_TURN_CHARS
+from skillx.distill.vocabulary import ASKING, CONSENT, RUN_CHECKS, SMALL_TALK, TROUBLE
+from skillx.search.analysis import STOP_WORDS, terms
+from skillx.traces.model import Run, Turn
 
-MAX_TURN_CHARS = 600  # People say what they want at the start; the rest is pasted material.
+MAX_CANDIDATES = 3
 MAX_PHRASING_CHARS = 110
-MIN_PHRASING_TERMS = 2
 MAX_VALUES = 200
+MAX_PROSE_CHARS = 20_000
 
 SENTENCE_END = re.compile(r"(?<=[.!?…])\s+|(?<=[。！？；])|\s*\n\s*")
 OPENER = re.compile(
@@ -23,27 +26,28 @@ INTRODUCTION = re.compile(
     r"(?i:\bmy (?:\w+ )?(?:name|e-?mail|zip|phone|number|id|password)(?: \w+)?(?: is|['’]s|:)|\bname:|\bcall me\b)"
     r"|\b(?:I['’]m|I am|[Tt]his is|[Ii]t['’]s) <|^(?:<\w+>|[A-Z]\w+) here\b|我(?:叫|姓|的名字)"
 )
-ASKING = re.compile(r"(?i)\b(?:want|need|like to|please|can you|could you|can I|help me|let['’]s)\b|想|要|请|帮|麻烦")
 SURNAME = "[王李张刘陈杨黄赵吴周徐孙马朱胡郭何高林罗郑梁谢宋唐许韩冯邓曹彭曾肖田董袁潘蒋蔡余杜叶程苏魏吕丁沈姚卢姜崔钟谭陆汪范]"
-PARTICULARS = (
-    (r"<(?![a-z_ -]+>)[^<>]*>", ""),
-    (r"https?://\S+", "<url>"),
-    (r"(?a)(?<![\w<>])@?[\w.~-]*(?:/[\w.<>-]+){2,}/?|@?\b[\w/-]+\.[a-z]{1,4}\b(?::\d+)?", "<path>"),
-    (r"(?a)@\w[\w-]*", "<name>"),
-    (r"(?a)[#$]?\b(?=[a-zA-Z_-]{0,30}\d)\w(?:[\w:/-]|[.,](?=\d))*", "<number>"),
-    (
-        r"(?<=[a-z,:>] )(?!I\b)[A-Z][a-z]+(?: [A-Z][a-z]+)*\b|^[A-Z][a-z]+(?:(?: [A-Z][a-z]+)+\b|(?=['’]s (?!a\b)))",
-        "<name>",
-    ),
-    (rf"我是{SURNAME}\w{{1,2}}[，,]|^我是[^，,]{{1,8}}[，,]", ""),
-    (
-        rf"{SURNAME}\w?(?:先生|女士|小姐|经理|老师|总)|(?:(?<=[给帮为替把])|(?<=客户|用户|员工)){SURNAME}\w{{1,2}}?(?=[的发退订办开查改，,])",
-        "<name>",
-    ),
-    (r"(<\w+>)(?:[ ,]*<\w+>)+", r"\1"),
+CAPITALISED = re.compile(
+    r"(?<=[^.!?] )(?!I\b)[A-Z][a-z]+(?: [A-Z][a-z]+)*\b|^[A-Z][a-z]+(?:(?: [A-Z][a-z]+)+\b|(?=['’]s ))"
 )
+PARTICULARS = [
+    (re.compile(pattern), placeholder)
+    for pattern, placeholder in (
+        (r"<(?![a-z_ -]+>)[^<>]*>", ""),
+        (r"https?://\S+", "<url>"),
+        (
+            r"(?a)(?<![\w<>.~-])@?(?:[\w.~-]*(?:/[\w.<>-]+){2,}/?|[\w/-]+\.[a-z]{1,4}\b(?::\d+)?|\w+/\w+-[\w-]+)",
+            "<path>",
+        ),
+        (r"(?a)@\w[\w-]*", "<name>"),
+        (r"(?a)[#$]?\b(?=[a-zA-Z_-]{0,30}\d)\w(?:[\w:/-]|[.,](?=\d))*", "<number>"),
+        (r"^我是[^，,]{1,8}[，,]", ""),
+        (rf"{SURNAME}\w?(?:先生|女士|小姐|经理|老师|总)", "<name>"),
+        (rf"(?:(?<=[给帮为替把])|(?<=客户|用户|员工)){SURNAME}\w{{1,2}}?(?=[的发退订办开查改，,])", "<name>"),
+        (r"(<[\w-]+>)(?:[ ,]*<[\w-]+>)+", r"\1"),
+    )
+]
 QUOTED_FIELD = re.compile(r'"(\w*(?:name|city|user|customer|owner|姓名))": ?"([^"\\]{2,40})"')
-CONTRACTION = re.compile(r"(?:It|That|What|Let|There|Here|Who|Where|How)['’]s")
 
 
 class Scrubber:
@@ -54,6 +58,8 @@ class Scrubber:
         values = {value for call in calls for name, value in leaves(call.arguments) if _is_particular(name, value)}
         named = {pair for call in calls for pair in QUOTED_FIELD.findall(call.output)}
         self._any_case = {value.lower() for value in values} | {v.lower() for key, v in named if key != "name"}
+        said = (event.text for event in run.events if isinstance(event, Turn))
+        self._prose = " ".join(text[:MAX_TURN_CHARS] for text in (run.task, *said))[:MAX_PROSE_CHARS]
         self._as_spelled = {word for _, value in named for word in (value, *value.split()) if not word.islower()}
 
     def scrub(self, text: str) -> str:
@@ -63,31 +69,49 @@ class Scrubber:
         for value in sorted(values, key=lambda value: (-len(value), value))[:MAX_VALUES]:
             placeholder = "<number>" if re.search(r"\d", value) else "<name>"
             text = re.sub(rf"#?(?<![A-Za-z0-9<]){value}(?![A-Za-z0-9>])", placeholder, text)
+        text = CAPITALISED.sub(self._unless_common, text)
         for pattern, placeholder in PARTICULARS:
-            text = re.sub(pattern, lambda found, p=placeholder: _replaced(found, p), text)  # type: ignore[misc]
+            text = pattern.sub(placeholder, text)
         return " ".join(text.replace('"', "'").split())
+
+    def _unless_common(self, found: re.Match[str]) -> str:
+        """A capital marks a name, unless the same words are written in lower case elsewhere in the run."""
+        words = found[0].lower().split()
+        common = all(word in STOP_WORDS or re.search(rf" {word}[ ,.?!](?!\w+@)", self._prose) for word in words)
+        return found[0] if common and words[0] not in ("may", "will", "don") else "<name>"
 
     def sentences(self, turn: str) -> Iterator[str]:
         """The sentences of a turn that say something, less greetings and introductions."""
         for sentence in SENTENCE_END.split(turn[:MAX_TURN_CHARS]):
             text = self.scrub(OPENER.sub("", sentence, count=1))
-            if not INTRODUCTION.search(text) and len(terms(without_placeholders(text))) >= MIN_PHRASING_TERMS:
+            if not INTRODUCTION.search(text) and terms_of(text):
                 yield text
 
 
-def phrasing_of(turns: Sequence[Sequence[str]], about: frozenset[str], *, opening: bool) -> str:
-    """Of the sentences of the turns before a job, the one that asks for it; empty if none plainly does.
+def phrasings_of(job: Job, turns: Sequence[Sequence[str]], *, opening: bool) -> tuple[str, ...]:
+    """Of the sentences of the turns before a job, those that may have asked for it, the likeliest first.
 
-    With `opening`, the job is the first that the request led to, so the request asked for it in whatever words.
+    With `opening`, the job is what the request led to, so the request asked for it in whatever words.
     """
-    best, best_score = "", 0.0
+    scores: dict[str, float] = {}
+    about = job.terms
     for number, sentences in enumerate(turns):
         for sentence in filter(None, map(_shortened, sentences)):
-            shared = len(about.intersection(terms(sentence)))
-            if (shared or (opening and not number)) and not YES.match(sentence):
-                score = 1 + min(shared, 2) + bool(ASKING.search(sentence)) / 2 + (not number)
-                best, best_score = (sentence, score) if score > best_score else (best, best_score)
-    return best
+            shared = len(about & terms_of(sentence))
+            asks = bool(ASKING.search(sentence) or about.intersection(terms(sentence)[:1]))
+            if job.sort == "checks":
+                fits = RUN_CHECKS.search(sentence) is not None
+            else:
+                fits = (shared > 0 and (asks or not number or job.in_shell)) or (opening and not number)
+            if fits and not CONSENT.match(sentence):
+                scores.setdefault(sentence, min(shared, 2) + (asks or bool(TROUBLE.search(sentence))) + (not number))
+    return tuple(sorted(scores, key=lambda sentence: -scores[sentence])[:MAX_CANDIDATES])
+
+
+@lru_cache(maxsize=20_000)
+def terms_of(text: str) -> frozenset[str]:
+    """The terms that could tell one request from another."""
+    return frozenset(terms(without_placeholders(text))) - SMALL_TALK
 
 
 def without_placeholders(text: str) -> str:
@@ -101,10 +125,6 @@ def _shortened(sentence: str) -> str:
         ends = [found.start() for found in re.finditer(r"[,;:，：—(]| (?:and|but|because|so) ", sentence[:limit])]
         sentence = sentence[: ends[-1]] if ends and ends[-1] > limit // 3 else ""
     return sentence.rstrip(" .。,，:：;；")
-
-
-def _replaced(found: re.Match[str], placeholder: str) -> str:
-    return found[0] if CONTRACTION.match(found.string, found.start()) else found.expand(placeholder)
 
 
 def _is_particular(name: str, value: str) -> bool:

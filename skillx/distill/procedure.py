@@ -1,7 +1,7 @@
 """The path that a job's successful runs agree on, and the branches that some of them take."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from itertools import combinations
 from statistics import mean
 from typing import NamedTuple
@@ -10,12 +10,14 @@ from skillx.distill.jobs import Job, is_check
 from skillx.distill.moves import EDIT, Move
 from skillx.distill.notes import is_anchor
 from skillx.distill.study import Case, conversations
-from skillx.distill.vocabulary import words_of
+from skillx.distill.vocabulary import HANDOVER_TOOL, is_a, words_of
 
 AGREED = 0.5  # More than this share of the runs make a step.
 # A change that fewer runs make is a detour. A look is cheaper to leave out, and shell work is noisier.
 BRANCH_SHARE = 0.15
 MINOR_BRANCH_SHARE = 0.3
+INSEPARABLE = 0.85  # A remedy, a handover or another job is a step only if so many runs have it.
+MIN_PLAIN = 3
 MAX_STEPS = 12
 MAX_BRANCHES = 12
 MAX_TOGETHER = 0.4  # Two tools with like names that meet in fewer of their runs are ways to do one thing.
@@ -30,6 +32,8 @@ class Stage(NamedTuple):
     branch: bool = False
     instead: bool = False
     """Whether it is another way to do the step above it."""
+    side: bool = False
+    """Whether it is another job, which is often done along with this one."""
 
     @property
     def moves(self) -> list[Move]:
@@ -37,12 +41,26 @@ class Stage(NamedTuple):
         return [case.uses(self.name)[0] for case in self.cases]
 
 
-def agree(job: Job, cases: Sequence[Case]) -> list[Stage]:
-    """Each step in order, followed by its branches."""
+def agree(job: Job, cases: Sequence[Case], jobs: Collection[Job]) -> list[Stage]:
+    """Each step in order, followed by its branches. `jobs` are all that are known."""
+    takers: dict[str, list[Case]] = {}
+    for case in cases:
+        for other in case.jobs:
+            if other != job and other.sort == job.sort and other in jobs:
+                takers.setdefault(other.anchor, []).append(case)
+    # Another job that only some runs did as well would blur this one's steps, so runs without it decide them.
+    sides = {name: runs for name, runs in sorted(takers.items()) if len(runs) < INSEPARABLE * len(cases)}
+    plain = [case for case in cases if not any(other.anchor in sides for other in case.jobs)]
+    stages = _path(job, plain if conversations(plain) >= MIN_PLAIN else cases, sides)
+    also = [Stage(name, runs, branch=True, side=True) for name, runs in sides.items() if not job.in_shell]
+    return stages + [stage for stage in also if stages and _is_branch(job, stage, len(cases))]
+
+
+def _path(job: Job, cases: Sequence[Case], without: Collection[str]) -> list[Stage]:
     places = {case.run: _places(job, case) for case in cases}
     takers: dict[str, list[Case]] = {}
     for case in cases:
-        for name in places[case.run]:
+        for name in places[case.run].keys() - without:
             takers.setdefault(name, []).append(case)
     stages = sorted((Stage(*entry) for entry in takers.items()), key=lambda stage: (-len(stage.cases), stage.name))
     steps, branches = _sort_out(job, stages, len(cases))
@@ -50,8 +68,9 @@ def agree(job: Job, cases: Sequence[Case]) -> list[Stage]:
     steps.sort(key=lambda step: (job.sort == "repair" and step.name == job.anchor, -wins[step.name]))
     under: dict[str, list[Stage]] = {step.name: [] for step in steps}
     hosts = [step.name for step in steps if job.sort != "repair" or step.name != job.anchor] or list(under)
+    last = {stage.name: steps[-1].name for stage, _ in branches if is_a(HANDOVER_TOOL, stage.name)}
     for branch, parent in sorted(branches, key=lambda pair: mean(places[c.run][pair[0].name] for c in pair[0].cases)):
-        under[parent or _step_before(branch, hosts, places)].append(branch)
+        under[parent or last.get(branch.name) or _step_before(branch, hosts, places)].append(branch)
     return [stage for step in steps for stage in (step, *sorted(under[step.name], key=lambda b: not b.instead))]
 
 
@@ -61,7 +80,7 @@ def _places(job: Job, case: Case) -> dict[str, int]:
         (place, move)
         for place, move in enumerate(case.notes.moves)
         if job.sort != "checks" or is_check(move)
-        if move.name != EDIT or job.in_shell
+        if job.in_shell == (bool(move.command) or move.name == EDIT)
     ]
     worked = {move.name for _, move in moves if not move.failed}
     places: dict[str, int] = {}
@@ -82,7 +101,10 @@ def _sort_out(job: Job, stages: list[Stage], total: int) -> tuple[list[Stage], l
         stage = pending.pop(0)
         others = [other for other in pending if _is_variant(stage, other, total)] if stage.name != job.anchor else []
         share = len({case.run for each in (stage, *others) for case in each.cases}) / total
-        if (share > AGREED or (not steps and is_anchor(job, stage.moves[0]))) and len(steps) < MAX_STEPS:
+        optional = stage.moves[0].acts and (job.sort == "repair" or is_a(HANDOVER_TOOL, stage.name))
+        if (share > (INSEPARABLE if optional else AGREED) or (not steps and is_anchor(job, stage.moves[0]))) and len(
+            steps
+        ) < MAX_STEPS:
             steps.append(stage)
             branches += [(other._replace(branch=True, instead=True), stage.name) for other in others]
             pending = [other for other in pending if other not in others]
@@ -93,6 +115,8 @@ def _sort_out(job: Job, stages: list[Stage], total: int) -> tuple[list[Stage], l
 
 def _is_branch(job: Job, stage: Stage, total: int) -> bool:
     least = BRANCH_SHARE if stage.moves[0].acts and not job.in_shell else MINOR_BRANCH_SHARE
+    if job.sort == "repair" and not stage.moves[0].acts:
+        return False  # Where such a look matters, it is the condition of the remedy that follows it.
     return len(stage.cases) >= least * total and conversations(stage.cases) > 1
 
 

@@ -19,6 +19,8 @@ class Claim(NamedTuple):
     section: Section
     line: Line
     runs: tuple[str, ...]
+    held: Mapping[str, bool] | None = None
+    """For a fix: whether it made the call work in each run, which counts in place of the runs' outcomes."""
 
     @property
     def topic(self) -> str:

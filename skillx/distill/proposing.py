@@ -1,7 +1,7 @@
 """From all that the runs show to proposals: the skills first, then the experiences, which point to them."""
 
 import re
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import Protocol
 
@@ -10,7 +10,6 @@ from msgspec.structs import replace
 from skillx.cards.rendering import Draft
 from skillx.distill.corrections import habits_of
 from skillx.distill.jobs import Job
-from skillx.distill.moves import EDIT
 from skillx.distill.pitfalls.lessons import Lesson, lessons_of
 from skillx.distill.proposal import Proposal
 from skillx.distill.skills import Drafting
@@ -35,8 +34,8 @@ class Catalogue(Protocol):
     def knows(self, card: str) -> bool:
         """Whether this id is or ever was a card's."""
 
-    def holds(self, pitfall: str) -> bool:
-        """Whether a pitfall is or ever was a line of a skill."""
+    def holds(self, lesson: Lesson) -> bool:
+        """Whether a skill serves this lesson, or a person took it out of one."""
 
 
 class Proposing:
@@ -46,7 +45,7 @@ class Proposing:
         self.study, self.catalogue, self.fresh = study, catalogue, fresh
         self.guide = " ".join(guide.split())
         self.incidents = [gist.incidents for gist in study.gists.values() if gist.incidents]
-        self.lessons = lessons_of(self.incidents)
+        self.lessons = [lesson._replace(runs=self._held(lesson.runs)) for lesson in lessons_of(self.incidents)]
         self.names = {job: name for job in study.jobs if (name := catalogue.name_of(job.id))}
 
     def skills(self, proven: Callable[[str], bool]) -> Iterator[Proposal]:
@@ -54,27 +53,27 @@ class Proposing:
         draftings = []
         for job in self.jobs:
             if self.catalogue.knows(job.id) or self._is_wanted(job) or proven(job.id):
-                drafting = Drafting(job, self.study, self.lessons, self.names)
-                steps = [stage.name for stage in drafting.stages if not stage.branch and stage.name != EDIT]
-                if job in self.names or self._is_news(drafting, steps):
+                drafting = Drafting(job, self.study, self.names, proven=proven(job.id))
+                steps = [stage.name for stage in drafting.steps]
+                if steps and (job in self.names or self._is_news(drafting, steps)):
                     draftings.append(drafting)
                     if name := self.catalogue.reserve(Draft(id=job.id, name=job.name), job.anchor, steps):
                         self.names[job] = name
         for drafting in draftings:
-            yield (skill := drafting.skill())
+            yield (skill := drafting.skill(self.lessons))
             yield from drafting.experiences(skill) if drafting.job in self.names else ()
 
     def experiences(self) -> Iterator[Proposal]:
         """The pitfalls that no skill has taken, and the user's corrections that recur."""
         for lesson in self.fresh_lessons:
             known = next(filter(self.catalogue.knows, lesson.ids), None)
-            lone = lesson.stands_alone and not self.catalogue.holds(lesson.pitfall.key)
+            lone = lesson.stands_alone and not self.catalogue.holds(lesson)
             if known or (lone and not self._is_told(lesson.pitfall.fix)):
                 head = replace(lesson.draft(self._skills_of(lesson)), id=known or lesson.id)
-                yield Proposal(head=head, support=lesson.support, dictated=lesson.dictated)
+                yield Proposal(head=head, support=self._held(lesson.support), dictated=lesson.dictated)
         for habit in habits_of(self.incidents):
             if self._is_fresh(habit.runs) and not self._is_told(habit.draft.description):
-                yield Proposal(head=habit.draft, support=habit.runs)
+                yield Proposal(head=habit.draft, support=self._held(habit.runs))
 
     @cached_property
     def jobs(self) -> list[Job]:
@@ -93,11 +92,15 @@ class Proposing:
             len({self.study.records[run].conversation for run in runs}) == 1 for runs in self.study.jobs.values()
         )
 
+    def _held(self, runs: Mapping[str, bool]) -> dict[str, bool]:
+        """An agent's own account of a run shows no fix working."""
+        return {run: held and not self.study.gists[run].claim for run, held in runs.items()}
+
     def _is_fresh(self, runs: Collection[str]) -> bool:
         return self.fresh is None or any(run in self.fresh for run in runs)
 
     def _is_wanted(self, job: Job) -> bool:
-        cases = self.study.cases(job, RECURRING * RECURRING)
+        cases = [case for case in self.study.cases(job, RECURRING**3) if not case.failed]
         if (seen := conversations(cases)) >= RECURRING:
             return True
         if job.in_shell:
@@ -110,7 +113,7 @@ class Proposing:
         """Whether a procedure is more than one obvious call, and more than the project's guide says already."""
         if drafting.job.in_shell and all(self._mentions(step) for step in steps):
             return False
-        return len(drafting.stages) > 1
+        return sum(not stage.side for stage in drafting.stages) > 1
 
     def _is_told(self, advice: str) -> bool:
         commands = re.findall(r"`([^`]+)`", advice)

@@ -9,6 +9,7 @@ from skillx.distill.arguments import REQUEST, USER, Argument
 from skillx.distill.commands import agreed_command
 from skillx.distill.jobs import Job
 from skillx.distill.moves import EDIT
+from skillx.distill.phrasings import terms_of
 from skillx.distill.procedure import AGREED, Stage
 from skillx.distill.proposal import Claim
 from skillx.distill.study import Case, conversations, ids
@@ -21,6 +22,7 @@ ALWAYS = 0.95  # Leaves room for a run in which the wrong record was read last.
 MIN_RULE_CONVERSATIONS = 5  # In fewer, that something always held may well be chance.
 # A condition must hold in most runs that take the branch, and most runs in which it holds must take it.
 MIN_RECALL, MIN_PRECISION = 0.5, 0.7
+MIN_SOURCE_SHARE = 0.3
 MAX_CHOICES = 4
 MAX_FIELDS = 8
 
@@ -31,12 +33,15 @@ def step_claims(
     """`titles` says in words what each tool that is a job of its own does."""
     asked = False
     for stage in stages:
-        moves = stage.moves
-        agreed = [case for case, move in zip(stage.cases, moves, strict=True) if move.agreed and move.acts]
-        if not (asked or stage.branch or job.sort == "checks") and len(agreed) >= REGULARLY * len(moves):
+        agreed = [case for case, move in zip(stage.cases, stage.moves, strict=True) if move.agreed and move.acts]
+        weighty = stage.name == job.anchor or not (job.in_shell or stage.branch)
+        if weighty and not asked and len(agreed) >= REGULARLY * len(stage.cases):
             asked = True
             yield Claim("steps", Line(say.sentence("confirm")), ids(agreed))
-        text = _imperative(job, stage, {each.name for each in stages}, say)
+        if stage.side:
+            text = say("call", tool=code(stage.name), details="")
+        else:
+            text = _imperative(job, stage, {each.name for each in stages}, say)
         if stage.branch:
             text = say("branch", condition=_condition(job, stage, cases, titles, say), step=text)
         yield Claim("steps", Line(say.finish(text), depth=stage.branch), ids(stage.cases))
@@ -94,7 +99,7 @@ def _imperative(job: Job, stage: Stage, steps: set[str], say: Voice) -> str:
     by_source: dict[str, list[str]] = {}
     for argument in arguments:
         values = choices.get(argument.name, [])
-        known = argument.source in (REQUEST, USER, *steps) and len(values) != 1
+        known = len(values) != 1 and all(each in (REQUEST, USER, *steps) for each in argument.source.split())
         by_source.setdefault(argument.source if known else "", []).append(_argument(argument, values, say))
     clauses = [_from(source, say.listed(names), say) for source, names in by_source.items()]
     details = say("with", arguments=say.clauses(clauses)) if clauses else ""
@@ -102,9 +107,9 @@ def _imperative(job: Job, stage: Stage, steps: set[str], say: Voice) -> str:
     if job.sort == "repair" and stage.name == job.anchor:
         details += say("until")
     elif repeats >= REPEATED * len(stage.cases) and (arguments or "<id>" in tool_of(stage)):
-        details += say("each of", name=code(arguments[0].name)) if len(arguments) == 1 else say("each")
-    details += say("instead") if stage.instead else ""
-    return say("run" if stage.moves[0].command else "call", tool=code(tool_of(stage)), details=details)
+        details += say("each")
+    tool = code(tool_of(stage)) + (say("instead") if stage.instead else "")
+    return say("run" if stage.moves[0].command else "call", tool=tool, details=details)
 
 
 def _arguments(stage: Stage) -> tuple[list[Argument], dict[str, list[str]]]:
@@ -117,9 +122,10 @@ def _arguments(stage: Stage) -> tuple[list[Argument], dict[str, list[str]]]:
     for name, each in uses.items():
         if len(each) <= AGREED * len(stage.cases):
             continue
-        sources = Counter(argument.source for argument in each)
-        source = min(sources, key=lambda source: (-sources[source], source))
+        source = _usual_source(Counter(argument.source for argument in each))
         form = each[0].format if len({argument.format for argument in each}) == 1 else ""
+        # What is copied from a result has its format already.
+        form = form if form == "list" or not source or REQUEST in source or USER in source else ""
         arguments.append(Argument(name, source, form))
         values = Counter(argument.choice for argument in each)
         # A value that was copied from somewhere is a setting only once it has come up again and again.
@@ -127,6 +133,17 @@ def _arguments(stage: Stage) -> tuple[list[Argument], dict[str, list[str]]]:
         if "" not in values and len(values) <= MAX_CHOICES and min(values.values()) >= least:
             choices[name] = sorted(values)
     return arguments, choices
+
+
+def _usual_source(counts: Counter[str]) -> str:
+    """Where a value mostly came from. If that was now the user and now a tool, both, with a space between."""
+    told = counts[REQUEST] + counts[USER]
+    user = USER if counts[USER] > counts[REQUEST] else REQUEST
+    tools = Counter({source: count for source, count in sorted(counts.items()) if source not in ("", REQUEST, USER)})
+    if 2 * counts[""] > counts.total():
+        return ""
+    shares = [(user, told), *((tool, tools.total()) for tool, _ in tools.most_common(1))]
+    return " ".join(source for source, count in shares if count >= MIN_SOURCE_SHARE * counts.total())
 
 
 def _argument(argument: Argument, choices: list[str], say: Voice) -> str:
@@ -139,9 +156,10 @@ def _argument(argument: Argument, choices: list[str], say: Voice) -> str:
 
 
 def _from(source: str, names: str, say: Voice) -> str:
-    if source in (REQUEST, USER):
-        return say("from request" if source == REQUEST else "from user", names=names)
-    return say("from tool", names=names, tool=code(source)) if source else names
+    places = [
+        say("request") if each == REQUEST else say("user") if each == USER else code(each) for each in source.split()
+    ]
+    return say("from", names=names, places=say.listed(places, "or")) if places else names
 
 
 def _condition(job: Job, stage: Stage, cases: Sequence[Case], titles: Mapping[str, str], say: Voice) -> str:
@@ -149,6 +167,14 @@ def _condition(job: Job, stage: Stage, cases: Sequence[Case], titles: Mapping[st
     told = [code(argument.name) for argument in _arguments(stage)[0] if argument.source in (REQUEST, USER)]
     if stage.instead:
         return say("if given", names=say.listed(told)) if told else say("or")
+    wished = sum(
+        bool(other.terms & terms_of("".join(case.said(other)[:1])))
+        for case in stage.cases
+        for other in case.jobs
+        if other.anchor == stage.name
+    )
+    if stage.name in titles and 2 * wished > len(stage.cases):
+        return say("if asked", job=titles[stage.name])
     taken = Counter(sign for case in stage.cases for sign in _signs(case, stage.name))
     everywhere = Counter(sign for case in cases for sign in _signs(case, stage.name))
     words = set(words_of(stage.name))
@@ -156,13 +182,15 @@ def _condition(job: Job, stage: Stage, cases: Sequence[Case], titles: Mapping[st
         (len(words.intersection(words_of(fact))), count / everywhere[tool, fact] * count, tool, fact)
         for (tool, fact), count in taken.items()
         if count >= max(2, MIN_RECALL * len(stage.cases)) and count >= MIN_PRECISION * everywhere[tool, fact]
+        # Among many facts one will fit by chance, so it must also be about what the branch does, or be an error.
+        if not fact
+        or words & set(words_of(fact))
+        or (count >= MIN_RULE_CONVERSATIONS and count == everywhere[tool, fact])
     ]
     if telling:
         *_, tool, fact = max(telling)
         return say("if shows", tool=code(tool), fact=code(fact)) if fact else say("if fails", tool=code(tool))
-    if job.sort == "repair":
-        return say("if remains")
-    return say("if asked", job=titles[stage.name]) if stage.name in titles else say("if needed")
+    return say("if remains" if job.sort == "repair" else "if needed")
 
 
 def _signs(case: Case, name: str) -> set[tuple[str, str]]:

@@ -8,10 +8,8 @@ from typing import NamedTuple
 from skillx.distill.jobs import Job
 from skillx.distill.moves import Move
 from skillx.distill.notes import Gist, Notebook, Notes
-from skillx.distill.phrasings import without_placeholders
 from skillx.evidence.ledger import Ledger
 from skillx.evidence.runs import Ingested
-from skillx.search.analysis import terms
 
 # A card is drafted from its newest runs. So many settle any share to within a few points, and bound the cost.
 MAX_CASES = 200
@@ -38,6 +36,10 @@ class Case(NamedTuple):
     def names(self) -> set[str]:
         return {move.name for move in self.notes.moves}
 
+    def said(self, job: Job) -> tuple[str, ...]:
+        """The sentences that may have asked for a job."""
+        return self.notes.phrasings.get(job.id, ())
+
     def uses(self, name: str) -> list[Move]:
         """The calls of one tool that worked; or all of them if none did, since a retry may have gone unrecorded."""
         moves = [move for move in self.notes.moves if move.name == name]
@@ -59,15 +61,12 @@ def ids(cases: Iterable[Case]) -> tuple[str, ...]:
 class Study:
     """Only runs that the ledger knows count, and their outcomes are the ledger's."""
 
-    def __init__(self, notebook: Notebook, ledger: Ledger, without: Iterable[str] = ()) -> None:
+    def __init__(self, notebook: Notebook, ledger: Ledger) -> None:
         self._notebook = notebook
-        self.records = {record.run: record for record in ledger.of(Ingested)}
-        for run in without:
-            self.records.pop(run, None)
+        self.records = {record.run: record for record in ledger.unordered(Ingested)}
         known = (gist for gist in notebook.gists() if gist.run in self.records)
         self.gists = {gist.run: gist for gist in sorted(known, key=lambda gist: (gist.time, gist.run), reverse=True)}
         self._cases: dict[str, Case] = {}
-        self._terms: dict[str, frozenset[str]] = {}
 
     @cached_property
     def jobs(self) -> dict[Job, list[str]]:
@@ -100,11 +99,6 @@ class Study:
     def proof(self, runs: Iterable[str]) -> int:
         """In how many conversations these runs were verified successes."""
         return len({record.conversation for run in runs if (record := self.records.get(run)) and is_success(record)})
-
-    def terms(self, text: str) -> frozenset[str]:
-        if text not in self._terms:
-            self._terms[text] = frozenset(terms(without_placeholders(text)))
-        return self._terms[text]
 
     def _sample(self, runs: Iterable[str], limit: int = MAX_CASES) -> list[Case]:
         taken: list[Case] = []

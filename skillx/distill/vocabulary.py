@@ -3,6 +3,8 @@
 import re
 from functools import lru_cache
 
+from skillx.search.analysis import terms
+
 # Tools that tidy up or present what another one did. The job is that other one's.
 INCIDENTAL_TOOL = re.compile(
     r"(?:format|render|print|display|output|respond|final|finish|done|log|close|clean ?up|log ?out|log ?in|sign (?:in|out)"
@@ -19,7 +21,7 @@ PROBE_TOOL = re.compile(r"(?:check|can|is|verify|ping|probe|diagnose|test)\b.*|.
 BROWSING_TOOL = re.compile(
     r"(?:read|view|open|list|find|search|glob|grep|ls)(?: (?:many )?(?:files?|dir\w*|code\w*|file content|search))?"
     r"|(?:file|code\w*|tool) (?:read|search)|(?:google )?web ?(?:search|fetch)|str replace.*|lsp|think\w*"
-    r"|todo.*|task(?: \w+)?|agent|skill|.*\bplan(?: mode)?|ask user.*|write (?:todos|stdin)|\w+ output shell"
+    r"|todo.*|task(?: \w+)?|agent|skill|.*\bplan(?: mode)?|ask user.*|write (?:todos|stdin)"
     r"|(?:bash|shell) output|kill \w*sh\w*"
 )
 CHECK_WORD = re.compile(r"(?i)test|spec\b|lint|fmt|format|check|vet\b|clippy|build|compile|mypy|ruff|tsc|tox|nox|jest")
@@ -28,13 +30,27 @@ EVERYDAY_COMMAND = re.compile(
     r"git(?! (?:rebase|merge|cherry-pick|tag|revert|bisect|submodule|worktree add)\b).*|.* (?:install|sync|clean|run|init)"
     r"|python|node|ruby|perl|(?:ba|z)?sh|open|kill\w*|pkill|export|tar|unzip|uuidgen|.* (?:checks|checkout|watch)"
 )
-YES = re.compile(
+CONSENT = re.compile(
     r"(?i)\W*(?:yes|yeah|yep|sure|ok(?:ay)?|correct|confirm(?:ed)?|approved?|go ahead|do it|proceed|sounds good|lgtm)\b"
     r"|.*\b(?:go ahead|please proceed|I confirm|yes,? please)\b|\W*(?:是的?|对的?|好的?|可以|确认|确定|同意|没问题|行|嗯)(?:\W|$|吧|了)"
 )
 TROUBLE = re.compile(
     r"(?i)\b(?:issues?|problems?|trouble|unable|can(?:no|['’])t|(?:not|n['’]t) work\w*|fail\w*|broken|down|slow|stuck)\b"
     r"|无法|不能|不了|不上|故障|失败|报错|异常|很慢|太慢"
+)
+ASKING = re.compile(
+    r"(?i)\b(?:want|need|like to|please|can (?:you|I|we)|could (?:you|I|we)|help me|let['’]s|hoping)\b|想|要|请|帮|麻烦"
+)
+RUN_CHECKS = re.compile(
+    r"(?i)\b(?:(?:re-?)?run|fix)\b.{0,20}\b(?:tests?|lint\w*|checks?|ci)\b|(?:跑|运行|执行).{0,6}测试"
+)
+# Words that any request may have. They are no sign of one job.
+SMALL_TALK = frozenset(
+    terms(
+        """help get got make give take go going come know think see look tell say try figure fix sort thing something
+        anything everything nothing really actually definitely able possible hope hoping way one two couple bit lot
+        number time today sure use using first second last still right happen assist 一下 可以 需要 麻烦 谢谢 问题"""
+    )
 )
 
 

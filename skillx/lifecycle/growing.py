@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from skillx.cards.editing import add_lines, set_field
 from skillx.cards.layout import CANDIDATE, beside, place_of
-from skillx.cards.model import Card, Line, Section, parse_pitfall
+from skillx.cards.model import Card, Line, Section
 from skillx.cards.quoting import block
 from skillx.cards.reading import parse_card
 from skillx.cards.rendering import render_card
@@ -48,6 +48,7 @@ def grow(shelf: Shelf, proposal: Proposal, local: Collection[str]) -> str:
         draft, own = render_card(replace(proposal.draft, name=shelf.free_name(proposal.head))), True
     elif (own := shelf.is_untouched(candidate)) and complete:
         draft = _redrafted(candidate, proposal, candidate.version, candidate.path)
+        draft = candidate if candidate.fields.get("reworded_from") == draft.revision else draft
     else:
         claims = _unwritten(shelf, candidate, proposal.claims)
         draft = _with_lines(shelf, _with_steps(candidate, proposal, claims), claims)
@@ -117,10 +118,10 @@ def _extend(shelf: Shelf, live: Card, proposal: Proposal) -> bool:
 
 
 def _is_earned(shelf: Shelf, claim: Claim) -> bool:
-    runs: dict[str, bool | None] = dict.fromkeys(claim.runs)
-    if claim.section == "pitfalls" and parse_pitfall(claim.line.text).fix:
-        runs = {each.run: each.fixed for each in shelf.ledger.unordered(Lesson) if each.pitfall == claim.topic}
-    return shelf.verified(runs) >= PROOF
+    if claim.held is None:
+        return shelf.verified(dict.fromkeys(claim.runs)) >= PROOF
+    elsewhere = {each.run: each.fixed for each in shelf.ledger.unordered(Lesson) if each.pitfall == claim.topic}
+    return shelf.verified({**elsewhere, **claim.held}) >= PROOF
 
 
 def _propose_version(shelf: Shelf, live: Card, candidate: Card | None, proposal: Proposal, complete: bool) -> bool:

@@ -126,19 +126,23 @@ def _apply(
     # Also a job with no card yet keeps its count, so that one success in each of two clones makes two.
     for job in proposing.jobs:
         shelf.add_support(job.id, dict.fromkeys(study.jobs[job]))
-    taught = {}
+    taught, waits = {}, {}
     for proposal in chain(proposing.skills(shelf.is_proven), proposing.experiences()):
         card = shelf.target(proposal.head.id)
         shelf.add_support(card, proposal.support)
         done = grow(shelf, proposal, study.gists)
+        promoted, waits[card] = promote_if_earned(shelf, card)
+        done = "promoted" if promoted and done != "created" else done
         changes[card] = changes.get(card) or done or ("strengthened" if fresh else "")
         taught[card] = proposal.requests
-    reports = []
-    for card in changes.keys() | (set() if fresh else {card.id for card in shelf.cards.values()}):
-        promoted, waits = promote_if_earned(shelf, card)
-        done = changes.get(card, "")
-        if (current := shelf.current(card)) and (done or promoted):
-            reports.append(_report(shelf, current, "promoted" if promoted and done != "created" else done, waits))
+    # The ledger alone can prove a card whose runs are all in other clones.
+    for card in sorted(
+        ({card.id for card in shelf.cards.values()} if fresh is None else changes.keys()) - waits.keys()
+    ):
+        promoted, waits[card] = promote_if_earned(shelf, card)
+        changes[card] = changes.get(card) or ("promoted" if promoted else "")
+    current = ((shelf.current(card), done) for card, done in changes.items() if done)
+    reports = [_report(shelf, card, done, waits[card.id]) for card, done in current if card]
     if not dry_run:
         teach(
             change.library, [(each, texts) for card, texts in taught.items() if texts and (each := shelf.current(card))]

@@ -11,6 +11,7 @@ from skillx.cards.model import Card, Status
 from skillx.cards.rendering import Draft
 from skillx.cards.writer import Change
 from skillx.distill.commands import name_in
+from skillx.distill.pitfalls.lessons import Lesson
 from skillx.distill.proposal import topic_of
 from skillx.distill.study import PROOF, is_success
 from skillx.evidence.learned import Generated, Support
@@ -61,9 +62,18 @@ class Shelf:
     def knows(self, card: str) -> bool:
         return bool(self.written.get(card)) or any(each.id == card for each in self.cards.values())
 
-    def holds(self, pitfall: str) -> bool:
-        written = any(pitfall in topics for topics in self.written.values())
-        return written or any(each.key == pitfall for card in self.cards.values() for each in card.pitfalls)
+    def holds(self, lesson: Lesson) -> bool:
+        key, unproven = lesson.pitfall.key, self.verified(lesson.support) < PROOF
+        for card in self.cards.values():
+            elsewhere = card.projects and lesson.projects and not set(card.projects) & set(lesson.projects)
+            if not elsewhere and (card.kind == "skill" or "skillx_id" not in card.fields):
+                listed = any(pitfall.key == key for pitfall in card.pitfalls)
+                # A draft serves nobody. Where the skill cannot go live, a proven fix must not wait with it.
+                if (listed and (card.status != "candidate" or unproven)) or (
+                    key in self.written[card.id] and not listed
+                ):
+                    return True
+        return False
 
     def reserve(self, head: Draft, anchor: str, steps: Collection[str]) -> str | None:
         if not self.knows(head.id):
