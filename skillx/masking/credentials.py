@@ -2,7 +2,6 @@
 
 import re
 from base64 import b64decode
-from itertools import pairwise
 
 from skillx.masking.labels import is_reference
 from skillx.masking.scanning import Rule
@@ -32,18 +31,17 @@ KEY_LINE = r"[A-Za-z0-9+/=]"
 KEY_HEADER = r"(?:Proc-Type|DEK-Info|Version|Comment): [^\n\\]*"
 KEY_END = rf"(?:{KEY_GAP}{KEY_LINE}+){{0,2}}(?:{KEY_GAP})?-----END{KEY_KIND}"
 WORD = r"""(?:"([^"\n]+)"|'([^'\n]+)'|([^\s"'`]+))"""
-# Random text changes between digits, capitals and small letters at three characters in five; camelCase at one in three.
-RANDOM_CHANGES = 0.42
+MIXED = r"\d[A-Z]+[a-z]|\d[a-z]+[A-Z]"  # Random text of any length has this; hashes and most words do not.
+MAX_WORDY = 0.55  # Runs of three small letters cover a sixth of random text, and two thirds of a name in camelCase.
 
 
 def _is_random(data: bytes, start: int, end: int) -> bool:
     text = data[start : min(end, start + 64)]
-    if text.islower() or text.isupper() or text.isalpha() or re.fullmatch(rb"(?:0x)?[0-9a-fA-F]+", text):
-        return False  # Hashes, numbers and words.
+    if not re.search(MIXED.encode(), text) or re.fullmatch(rb"(?:0x)?[0-9a-fA-F]+", text):
+        return False
     if re.search(rb"(?:h1:|sha\d+[-:]|base64,|(?:msg|toolu|call|req)_)$", data[max(0, start - 8) : start]):
         return False
-    classes = [byte >> 5 for byte in text]
-    return sum(a != b for a, b in pairwise(classes)) >= RANDOM_CHANGES * (len(text) - 1)
+    return sum(map(len, re.findall(rb"[a-z]{3,}", text))) <= MAX_WORDY * len(text)
 
 
 def _is_not_words(data: bytes, start: int, end: int) -> bool:
@@ -70,7 +68,7 @@ def _placed(pattern: str, hint: str = "") -> Rule:
 
 
 RULES = (
-    Rule("secret", rf"{START}({PREFIXED})", _is_not_words, hint=START + re.sub(r"\{\d+,\}", "{3}", f"(?:{PREFIXED})")),
+    Rule("secret", rf"{START}({PREFIXED})", _is_not_words, hint=START + re.sub(r"\{\d+,\}", "{3,}", f"(?:{PREFIXED})")),
     Rule("secret", r"eyJ[\w-]{8,}\.[\w-]{8,}(?:\.[\w-]+)*", hint="eyJ"),  # JSON Web Tokens
     Rule("secret", r"\$(?:2[aby]|argon2id?|apr1|[56y])\$[\w$./+=,]{20,}", hint=r"\$\w+\$"),  # Password hashes
     Rule("secret", r"\d{8,}:AA[\w-]{30,}", hint=r"\d:AA"),  # Telegram
@@ -85,7 +83,15 @@ RULES = (
         hint="PRIVATE KEY",
     ),
     Rule("secret", rf"(?:{KEY_LINE}+{KEY_GAP})?(?:{KEY_LINE}{{40,}}(?:{KEY_GAP})?)+{KEY_END}", hint="PRIVATE KEY"),
-    Rule("secret", r"[A-Za-z0-9]{32,}", _is_random, hint=r"\d[A-Z]+[a-z]|\d[a-z]+[A-Z]", certain=False),
+    Rule("secret", r"[A-Za-z0-9]{32,}", _is_random, MIXED, certain=False),
+    # Lines of Base64 may be the middle of a key.
+    Rule(
+        "secret",
+        rf"(?:{KEY_LINE}{{12,}}{KEY_GAP})?{KEY_LINE}{{60,}}(?:{KEY_GAP}{KEY_LINE}{{12,}})*",
+        _is_random,
+        MIXED,
+        certain=False,
+    ),
     _placed(r"(?:AKIA|ASIA)[A-Z0-9]{16}\W{1,4}([A-Za-z0-9+/]{40})", "AKIA|ASIA"),
     _placed(r"""://[^\s:/"'<>]*:([^\s/"'<>]+)@[\w\[$<{]"""),
     _placed(r"""://[\w.-]+:([^\s\d/"'<>@][^\s"'<>@]*)@[\w.-]+[:/]"""),  # A password with a slash that nobody escaped.

@@ -14,6 +14,7 @@ KEYS = {
     "code": r"cv[vc]2?|pin(?:_code)?|otp|(?:security|verification)_code|验证码",
     "name": r"(?:first|last|middle|given|family|sur|full|real|legal|customer|contact|recipient|passenger|patient|guest"
     r"|employee|holder)_name|card_holder|姓名|收件人|收货人|联系人|持卡人",
+    "person": r"customer|recipient|passenger|patient|guest|contact|buyer|客户|顾客",
     "address": r"address(?:_line)?_\d?|street|住址|地址",
     "postcode": r"zip(?:_code)?|post(?:al)?_code|邮编|邮政编码",
     "phone": r"(?:(?:tele|cell)?phone|mobile|tel|fax)(?:_number|_no)?|(?:电话|手机)(?:号码?)?",
@@ -28,6 +29,7 @@ KEYS = {
 SHAPES = {
     "code": r"\d{3,8}\b",
     "name": r"[\u4e00-\u9fff·]{2,4}|(?:[A-ZÀ-Þ][^\W\d_]*)(?:(?:[ '’-]|\. )[A-ZÀ-Þ][^\W\d_]*){0,3}(?![\w(.\[])",
+    "person": r"[A-ZÀ-Þ][a-zß-ÿ]+(?: [A-Z]\.)?(?:[ -][A-ZÀ-Þ][a-zß-ÿ]+){1,2}(?=$|[\r\n,;]| [<(])",
     "address": r"""\d+[A-Za-z]?,? [A-Z\d][^\n"';|\\]{3,80}|[\u4e00-\u9fff]{2,}[省市区县路街][\w-]{2,60}""",
     "postcode": r"(?:\d{4,6}(?:-\d{4})?|[A-Z]{1,2}\d[A-Z\d]? ?\d[A-Z][A-Z\d])\b",
     "phone": r"\+?\(?\d(?:[ .()-]{0,2}\d){6,15}",
@@ -48,6 +50,7 @@ ORDINARY = re.compile(
     r"|optional|missing|invalid|expired|incorrect|wrong|empty|unknown|include|omit|same-origin|inherit|read|write"
     r"|bearer|basic|default|user(?:name)?|root|admin|test|name|first|last|password|secret|token"
 )
+NOT_KEYS = ("PASS", "Pass", "pat", "fullname")  # A verdict, a pattern, a module.
 WEAK_PASSWORDS = {("password", word) for word in ("root", "admin", "test", "secret")}
 REFERENCE = re.compile(
     rb"\\*\$(?:[{(]|[A-Z_][A-Z\d_]*\b|[a-z_]+\b|\d$|env:)|\{|<[^<>]*(?:>|$)|%(?:\w+%|[svq]$|\()|#\{|\[\w+\]$|[*.]+$"
@@ -81,9 +84,7 @@ def label_of(key: str) -> str | None:
     if words.endswith(("password", "passwd")):
         return "password"
     return (
-        None
-        if key in ("PASS", "Pass", "pat", "fullname")
-        else next((n for n, ends in _endings() if ends.search(words)), None)
+        None if key.rpartition(".")[2] in NOT_KEYS else next((n for n, ends in _endings() if ends.search(words)), None)
     )
 
 
@@ -103,7 +104,7 @@ def kind_under(label: str, value: str) -> str | None:
             else "secret"
         )
     fits = re.fullmatch(SHAPES[label], value) or re.fullmatch(QUOTED_SHAPES.get(label, "$^"), value)
-    return ("secret" if label == "code" else label) if fits else None
+    return {"code": "secret", "person": "name"}.get(label, label) if fits else None
 
 
 @lru_cache(maxsize=1)

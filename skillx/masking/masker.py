@@ -86,7 +86,7 @@ def _scanner(patterns: Sequence[str], certain: bool) -> Scan:
 def _scanned(value: Any, limit: int | None, label: str | None, scan: Scan, known: dict[str, str]) -> Any:
     """The same structure with a `_Text` for each string. Values that may echo elsewhere are added to `known`."""
     if isinstance(value, dict):
-        person = "name" in value and _is_person(value)
+        person = "name" in value and (label == "person" or _is_person(value))
         return {
             _masked_key(key, scan): _scanned(
                 item, limit, "name" if person and key == "name" else labels.label_of(str(key)), scan, known

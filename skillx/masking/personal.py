@@ -11,6 +11,10 @@ FOLDER = r"[\w.\x{c0}-\x{1fff}\x{4e00}-\x{9fff}-]+"
 HAN = r"[\x{4e00}-\x{9fff}]"
 PERSON = r"[A-Z][a-zà-ÿ]+(?:[ '-][A-Z][a-zà-ÿ]+){0,3}"
 STREET = r" (?:Street|St|Avenue|Ave|Road|Rd|Boulevard|Blvd|Lane|Ln|Drive|Dr|Court|Ct|Way|Place|Terrace|Parkway)\b"
+# `"name": "..."` in JSON that is text, and the keys that make its object a person's.
+NAME_KEY = r"""["']name\\?["']: ?\\?["']([^"'\\\n<$]+)\\?["']"""
+CONTACT_KEY = r"""["'](?:email|phone|mobile|dob|zip)\w*\\?["']:"""
+PERSON_KEY = r"""["'](?:customer|user|author|recipient|contact)\\?["']: ?\{"""
 HOUSE = r"(?:路|街|道|巷|弄|胡同) ?\d+ ?号"
 
 
@@ -102,6 +106,8 @@ RULES = (
     _likely(
         "name", rf"(?:我叫|我的(?:名字|姓名)[是叫])({HAN}{{2,3}})(?:$|[\s，。,.；！、])", "我叫|我的[名姓]", echoes=True
     ),
+    _likely("name", rf"{NAME_KEY}[^{{}}]*?{CONTACT_KEY}", CONTACT_KEY, echoes=True),
+    _likely("name", rf"(?:{CONTACT_KEY}|{PERSON_KEY})[^{{}}]*?{NAME_KEY}", f"{CONTACT_KEY}|{PERSON_KEY}", echoes=True),
     _likely("address", rf"\b\d+(?: [A-Z][a-z]+| \d+(?:st|nd|rd|th))+{STREET}", STREET),
     _likely(
         "address",
