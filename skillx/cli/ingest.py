@@ -22,12 +22,15 @@ if TYPE_CHECKING:
 QUIET_SECONDS = 0.5  # Shorter work shows no progress bar.
 LISTED_RUNS = 10
 TITLE_CHARS = 60
+NAMED_FORMATS = 3
 NAMED_PROJECTS = 5
 
 
 def ingest_command(
     paths: Annotated[list[str], typer.Argument(metavar="PATH...", help="Traces, folders of them, or - for a pipe.")],
-    outcome: Annotated[Literal["success", "failure"] | None, typer.Option(help="Your verdict on these runs.")] = None,
+    outcome: Annotated[
+        Literal["success", "failure", "unknown"] | None, typer.Option(help="Your verdict on these runs.")
+    ] = None,
     check: Annotated[
         str, typer.Option(metavar="COMMAND", help="Run this; its exit status is the verdict on the last request.")
     ] = "",
@@ -62,7 +65,7 @@ def ingest_command(
     if as_json:
         say_json(report)
     elif report.runs:
-        _print_runs(report.runs, list_all=list_all, dry_run=dry_run)
+        _print_runs(report.runs, list_all=list_all)
         for ending in report.trials:
             say(ending)
         if report.cards:
@@ -70,7 +73,7 @@ def ingest_command(
 
             print_reports(found, report.cards, dry_run=dry_run)
         elif not report.trials:
-            say("No card changed. See the cards with: skillx list")
+            say("No card would change. Nothing was written." if dry_run else "No card changed. See them: skillx list")
     elif not (report.refused or report.left_out):
         say("No runs to take: no request there has been answered yet, or its run was forgotten.")
     if report.refused:
@@ -109,14 +112,15 @@ def _tell_of_files(report: "Report") -> None:
         notice(f"Left out {runs} of other projects ({names}). Take them with --project NAME or --all-projects.")
 
 
-def _print_runs(runs: "list[RunReport]", *, list_all: bool, dry_run: bool) -> None:
+def _print_runs(runs: "list[RunReport]", *, list_all: bool) -> None:
     if list_all or len(runs) <= LISTED_RUNS:
         table(("run", "calls", "failed", "outcome", "request"), map(_row, runs))
     states = Counter("new" if run.new else "updated" if run.updated else "already ingested" for run in runs)
     verdicts = Counter(run.outcome for run in runs if run.verified)
     told = ", ".join(f"{count:,} {state}" for state, count in states.items())
-    formats = ", ".join(sorted({run.format for run in runs}))
-    say(f"Read {counted(len(runs), 'run')} ({formats}): {told}.{' Nothing was saved.' if dry_run else ''}")
+    names = sorted({run.format for run in runs})
+    formats = ", ".join(names) if len(names) <= NAMED_FORMATS else counted(len(names), "format")
+    say(f"Read {counted(len(runs), 'run')} ({formats}): {told}.")
     if verdicts:
         say(f"Verified: {verdicts['success']:,} succeeded, {verdicts['failure']:,} failed.")
     else:

@@ -1,5 +1,6 @@
 """Erases runs: their text, their evidence, and what only they supported."""
 
+import shutil
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -10,8 +11,10 @@ from skillx.cards.writer import Change
 from skillx.errors import UsageError
 from skillx.evidence.folder import FOLDER, PACKED, files_in
 from skillx.evidence.ledger import Ledger, as_files, read_file, recording
+from skillx.evidence.phrasings import unteach
 from skillx.evidence.runs import Forgotten, Ingested
 from skillx.keys import key_of
+from skillx.lifecycle.confirming import request_of
 from skillx.lifecycle.learning import CardReport, unlearn
 from skillx.traces.store import Store
 
@@ -34,7 +37,10 @@ def forget(library: Library, runs: Iterable[str], *, dry_run: bool = False) -> E
             ledger.record(Forgotten(run=run))
         _strike(change, set(ids))
     if not dry_run:
+        unteach(library, map(request_of, store.get(ids)))
         store.delete(ids)
+        # The search index keeps what was removed from it until it is rebuilt.
+        shutil.rmtree(library.cache / "index", ignore_errors=True)
     return Erased(ids, cards)
 
 

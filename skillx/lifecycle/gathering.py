@@ -4,7 +4,6 @@ import os
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 import msgspec
@@ -32,10 +31,6 @@ class Sighting(Struct, frozen=True, array_like=True):
     verdict: Outcome | None
     """A grader's."""
 
-    @classmethod
-    def of(cls, run: Run) -> "Sighting":
-        return cls(run.id, run.size, run.project, run.outcome if run.verified else None)
-
     def supersedes(self, old: Ingested | None) -> bool:
         if old is None or self.size != old.size:
             return old is None or self.size > old.size
@@ -43,7 +38,7 @@ class Sighting(Struct, frozen=True, array_like=True):
 
 
 class Remark(Struct, frozen=True):
-    path: Path
+    path: str
     reason: str
 
 
@@ -89,15 +84,17 @@ class Gathering:
             note = self._recall(source, number, old) or self._read(source, number)
             if source.stamp and note.sightings and (encoded := msgspec.msgpack.encode(note)) != old:
                 self.notes[keys[number]] = encoded
-            self.refused += [Remark(source.path, note.refusal)] if note.refusal else []
-            self.notices += [Remark(source.path, note.notice)] if note.notice else []
+            name = os.fsencode(source.path).decode(errors="replace")
+            self.refused += [Remark(name, note.refusal)] if note.refusal else []
+            self.notices += [Remark(name, note.notice)] if note.notice else []
             progress(done := done + source.size, total)
         self.refused.sort(key=lambda remark: remark.path)
 
     def take(self, runs: Iterable[Run], number: int = 0, *, in_folder: bool = False) -> list[Sighting]:
         sightings = []
         for index, run in enumerate(runs):
-            copy = Copy(Sighting.of(run), (number, index), in_folder)
+            verdict = run.outcome if run.verified else None
+            copy = Copy(Sighting(run.id, run.size, self.masker.text(run.project), verdict), (number, index), in_folder)
             if self._keep(copy) and self._wanted(copy):
                 copy.run = self._finished(run)
             sightings.append(copy.sighting)

@@ -15,9 +15,10 @@ from skillx.evidence.ledger import Ledger, recording
 from skillx.evidence.runs import Forgotten, Ingested
 from skillx.git import project_at, project_name
 from skillx.lifecycle.gathering import Copy, Gathering, Remark
-from skillx.traces.model import Outcome, Run
+from skillx.traces.model import Outcome, Run, Turn
 from skillx.traces.sources import sources_of
 from skillx.traces.store import Heading
+from skillx.traces.turns import complains
 
 if TYPE_CHECKING:
     from skillx.lifecycle.learning import CardReport
@@ -144,9 +145,15 @@ def _event(copy: Copy, old: Ingested | None, options: Options, *, ruled: bool) -
     """What the ledger should say of a run. Of the same copy read again, only what is newly given changes."""
     if (run := copy.run) is None:
         return old
-    if old is None or run.size > old.size:
-        event = Ingested.of(run, ruled=ruled)
-        return replace(event, environment=event.environment or old.environment) if old else event
+    if old is None:
+        return Ingested.of(run, ruled=ruled)
+    if run.size > old.size:
+        event = replace(Ingested.of(run, ruled=ruled), environment=run.environment or old.environment)
+        # A person's verdict holds for as long as the work is the same and no complaint has come.
+        turns = [turn.text for turn in run.events if isinstance(turn, Turn) and turn.role == "user"]
+        doubted = old.outcome == "success" and any(map(complains, turns[1:][-1:]))
+        holds = old.ruled and not ruled and old.calls == event.calls and not doubted
+        return replace(event, outcome=old.outcome, verified=old.verified, ruled=True) if holds else event
     if ruled or copy.sighting.supersedes(old):
         old = replace(old, outcome=run.outcome, verified=run.verified, ruled=ruled)
     return replace(old, environment=run.environment) if options.env else old

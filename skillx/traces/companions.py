@@ -1,5 +1,6 @@
 """What some agents keep beside a trace instead of in it."""
 
+from hashlib import sha256
 from pathlib import Path
 
 from skillx.traces.sources import reward_file
@@ -8,7 +9,7 @@ from skillx.traces.transcript import Transcript
 MAX_CHARS = 4_096  # Each of these files holds one path or one number.
 
 
-def complete(transcript: Transcript, path: Path) -> None:
+def completed(transcript: Transcript, path: Path) -> Transcript:
     if transcript.format == "gemini-cli":
         home = next((folder.parent for folder in path.absolute().parents if folder.name == "chats"), None)
         if home:
@@ -16,11 +17,10 @@ def complete(transcript: Transcript, path: Path) -> None:
             transcript.folder = _text(home / ".project_root") or _known_root(home.name)
     elif transcript.format == "atif" and path.name == "trajectory.json":
         transcript.grade("reward", _text(reward_file(path)))
+    return transcript
 
 
 def _known_root(name: str) -> str:
-    from hashlib import sha256
-
     here = Path.cwd()
     return next((str(f) for f in (here, *here.parents) if sha256(bytes(f)).hexdigest() == name), name[:12])
 

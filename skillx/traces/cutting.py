@@ -1,6 +1,6 @@
 """Cuts a transcript into runs, one for each real request, and gives each its identity."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import msgspec
 
@@ -12,7 +12,7 @@ from skillx.traces.transcript import Step, Transcript
 from skillx.traces.turns import asks, continues, says_nothing
 from skillx.traces.values import moment
 
-RANDOM_ID_CHARS = 20  # A provider's call ids are longer than this, and counters such as `call_3` shorter.
+UNIQUE_CALL_ID_CHARS = 20  # A provider's call ids are longer than this, and counters such as `call_3` shorter.
 
 
 def runs_of(transcript: Transcript) -> Iterator[Run]:
@@ -45,6 +45,16 @@ def runs_of(transcript: Transcript) -> Iterator[Run]:
             tokens=(transcript.tokens if len(parts) == 1 else None) or sum(step.tokens for step in steps) or None,
             skills_used=tuple(dict.fromkeys(name.rpartition(":")[2] for name in skills)),  # Less a plugin's prefix.
         )
+
+
+def told_apart(runs: Iterable[Run]) -> Iterator[Run]:
+    """Repeated trials of a task may share an id and a start. One that then goes its own way is another run."""
+    paths: dict[str, list[int]] = {}
+    for run in runs:
+        path = [hash(_bytes([call.tool, call.arguments])) for call in run.calls]
+        strays = any(ours != theirs for ours, theirs in zip(path, paths.setdefault(run.id, path), strict=False))
+        key = key_of(run.id, _bytes(run.events)) if strays else run.id
+        yield msgspec.structs.replace(run, id=key, conversation=key) if strays else run
 
 
 def _parts(transcript: Transcript) -> Iterator[list[Step]]:
@@ -100,7 +110,7 @@ def _key(transcript: Transcript, steps: list[Step], number: int, earlier: str) -
     if head.conversation:
         return key_of(head.conversation, str(number), transcript.task, opening)
     if not transcript.whole:  # A log that may yet grow is known by its start, where that is unique.
-        unique = (at for at, step in enumerate(steps) if len(step.call_id) >= RANDOM_ID_CHARS)
+        unique = (at for at, step in enumerate(steps) if len(step.call_id) >= UNIQUE_CALL_ID_CHARS)
         if (at := next(unique, None)) is not None:
             return key_of(steps[at].call_id, _bytes([step.event for step in steps[:at]]))
     about = [earlier, transcript.task, transcript.project, transcript.environment, transcript.tokens, head.time]

@@ -16,7 +16,7 @@ MAX_RECORD_CHARS = 128_000_000
 MAX_DAMAGED_LINES = 100  # Past this it is some other kind of file.
 TOO_LARGE = f"a record is larger than the limit of {MAX_RECORD_CHARS:,} characters. Save it as JSON Lines"
 TOO_DEEP = "nested deeper than the limit of about 1,000 levels"
-NOT_UTF8 = "is not UTF-8 or UTF-16 text. Save it as UTF-8"
+NOT_UTF8 = "not UTF-8 or UTF-16 text. Save it as UTF-8"
 SPACE = re.compile(r"[\s\ufeff]*")
 
 
@@ -126,4 +126,7 @@ def _is_record(line: str) -> bool:
 
 
 def _cause(number: int, error: ValueError) -> str:
-    return f"the file {NOT_UTF8}" if isinstance(error, UnicodeError) else f"line {number} is not JSON (cut off?)"
+    if not isinstance(error, json.JSONDecodeError):
+        return NOT_UTF8 if isinstance(error, UnicodeError) else f"line {number} holds a number that is too long"
+    ends = error.msg.startswith("Unterminated") or error.pos >= len(error.doc.rstrip())
+    return f"line {number} is not JSON ({'cut off?' if ends else f'see column {error.colno}'})"

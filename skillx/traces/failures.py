@@ -1,11 +1,12 @@
 """Whether a call failed, going by its flag, its exit code and its text; and which line names the error."""
 
 import re
+from itertools import takewhile
 
 from msgspec.structs import replace
 
-from skillx.shell import Command, parse
-from skillx.traces.actions import actions_in
+from skillx.shell import parse
+from skillx.traces.actions import Action, actions_in
 from skillx.traces.model import Call, CallStatus
 from skillx.traces.results import unwrapped
 from skillx.traces.values import decoded, first, integer, text_of, word
@@ -21,7 +22,8 @@ DECLINED = re.compile(
     r"|\[Request interrupted|\[Operation Cancelled|^Answer questions\?|^(?:tool execution |command )?aborted\W*$"
     r"|Claude requested permissions? to|(?:command|parts?) requires? approval|was blocked\. For security"
     r"|Permission (?:to use|for this) .*denied|denied by (?:policy|.*hook)|hook (?:denied|blocked)|PreToolUse:\S+ hook"
-    r"|^(?:exec command|patch) rejected|rule which prevents you|failed in sandbox|Sibling tool call errored|Cancelled: parallel tool call"
+    r"|^(?:exec command|patch) rejected|rule which prevents you|failed in sandbox"
+    r"|Sibling tool call errored|Cancelled: parallel tool call"
 )
 # How a tool that has no flag says that it failed.
 ERROR_RESULT = re.compile(
@@ -84,15 +86,15 @@ def error_line(text: str) -> str:
     return next((line for line in lines if ERROR_WORD.search(line)), lines[-1] if lines else "")
 
 
-def status_is_hidden(command: Command, commands: tuple[Command, ...]) -> bool:
-    """Whether the line can exit with 0 although this command of it failed."""
-    outer = [other for other in commands if not other.nested]
-    at = next((at for at, other in enumerate(outer) if other is command), None)
-    if at is None or outer[-1].then == "&":
-        return True
-    settings = " ".join(other.text for other in outer[:at] if other.signature == "set")
-    harmless = {"&&", "|" if "pipefail" in settings else "", ";" if re.search(r" -\w*e", settings) else ""}
-    return any(other.then not in harmless for other in outer[at:-1])
+def with_hidden_status(call: Call) -> list[Action]:
+    """The actions of a command line that could fail and still leave it an exit status of 0."""
+    outer = [command for command in parse(call.command) if not command.nested]
+    settings = " ".join(command.text for command in outer if command.signature == "set")
+    harmless = ("&&", "|" if "pipefail" in settings else "", ";" if re.search(r" -\w*e", settings) else "")
+    last = outer[-1:] if outer and outer[-1].then != "&" else []
+    chained = takewhile(lambda command: command.then in harmless, reversed(outer[:-1])) if last else ()
+    telling = {id(command) for command in (*last, *chained)}
+    return [action for action in actions_in(call) if id(action.command) not in telling]
 
 
 def _status(call: Call) -> CallStatus:
@@ -112,21 +114,16 @@ def _command_failed(call: Call, flagged: bool) -> bool:
         return not _is_an_answer(call)
     if call.exit_code is None and ERROR_RESULT.match(call.output) and not _only_reads(call):
         return True
-    commands = parse(call.command)
-    if call.exit_code == 0 and len(commands) < 2:
-        return False
-    hidden = [
-        a for a in actions_in(call) if a.command and (call.exit_code is None or status_is_hidden(a.command, commands))
-    ]
+    hidden = actions_in(call) if call.exit_code is None else with_hidden_status(call)
     if not hidden:
         return False
     if any(action.effect == "act" for action in hidden) and not _prints_files(call):
         return shows_failure(call.output)
     # Only the program's own complaint counts here: the rest of the text is some file's.
-    programs = "|".join(re.escape(action.signature.split()[0]) for action in hidden if action.signature.strip())
-    own = rf"(?:{programs}{'|fatal' if 'git' in programs else ''}): .*"
-    complaint = re.match(own, call.output[:HEAD_CHARS])
-    return bool(complaint and (ERROR_WORD.search(complaint[0]) or shows_failure(complaint[0])))
+    programs = {action.signature.partition(" ")[0] for action in hidden}
+    line = call.output[:HEAD_CHARS].partition("\n")[0]
+    speaker = "git" if line.startswith("fatal: ") else line.partition(": ")[0]
+    return speaker in programs and bool(ERROR_WORD.search(line) or shows_failure(line))
 
 
 def _is_an_answer(call: Call) -> bool:
@@ -141,7 +138,8 @@ def _is_an_answer(call: Call) -> bool:
         return False
     if _only_reads(call):
         asks = any(ANSWERS_BY_STATUS.fullmatch(command.signature) for command in commands)
-        return asks and not re.search(r"(?m)^[\w/]{1,30}: |^\(eval\):", call.output[-HEAD_CHARS:])
+        complaints = "\n".join(re.findall(r"(?m)^(?:[A-Za-z/]{1,30}: |\(eval\):).*", call.output[-HEAD_CHARS:]))
+        return asks and not (ERROR_WORD.search(complaints) or shows_failure(complaints))
     # After `&&` it may never have run.
     ran = len(commands) == 1 or commands[-2].then != "&&"
     return ran and bool(ANSWERS_BY_STATUS.fullmatch(commands[-1].signature)) and not shows_failure(call.output)

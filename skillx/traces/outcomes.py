@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from skillx.shell import parse
 from skillx.traces.actions import Action, actions_of
-from skillx.traces.failures import shows_failure, status_is_hidden
+from skillx.traces.failures import shows_failure, with_hidden_status
 from skillx.traces.model import Run, Turn
 from skillx.traces.turns import complains, gist
 from skillx.traces.weakening import weakens_tests
@@ -102,7 +102,7 @@ def _names(words: list[str], signature: str) -> bool:
 
 def _visibly_worked(action: Action) -> bool:
     call = action.call
-    if call.status != "ok" or not action.command or status_is_hidden(action.command, parse(call.command)):
+    if call.status != "ok" or action.command in [hidden.command for hidden in with_hidden_status(call)]:
         return False
     if TESTS.fullmatch(action.signature):
         return bool(PASSED.search(call.output)) and not NOT_PASSED.search(call.output)

@@ -8,8 +8,8 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import Any, cast
 
-from skillx.traces.companions import complete
-from skillx.traces.cutting import runs_of
+from skillx.traces.companions import completed
+from skillx.traces.cutting import runs_of, told_apart
 from skillx.traces.decoding import TOO_DEEP, Records, TraceError
 from skillx.traces.formats import READERS
 from skillx.traces.formats.messages import is_message
@@ -42,12 +42,11 @@ class Trace:
             self.refusal = os.strerror(error.errno).lower() if error.errno else str(error)
 
     def _runs(self, records: Records) -> Iterator[Run]:
-        for transcript in _transcripts(records):
-            complete(transcript, self.path)
-            yield from runs_of(transcript)
+        transcripts = (completed(transcript, self.path) for transcript in _transcripts(records))
+        yield from told_apart(run for transcript in transcripts for run in runs_of(transcript))
         self.notice = records.unfinished
         if damage := records.damage:
-            others = f", and {len(damage) - 1} more lines are damaged" if damage[1:] else ""
+            others = f"; {len(damage)} lines in all are damaged" if damage[1:] else ""
             self.refusal = f"{damage[0]}{others}. The other lines were read"
 
 

@@ -17,6 +17,10 @@ PRAGMA secure_delete = ON;
 CREATE TABLE IF NOT EXISTS runs (id TEXT PRIMARY KEY, size INTEGER, format TEXT, title TEXT, body BLOB);
 CREATE TABLE IF NOT EXISTS files (key TEXT PRIMARY KEY, note BLOB);
 """
+UNLESS_SHORTER = """
+INSERT INTO runs VALUES (?, ?, ?, ?, ?) ON CONFLICT (id)
+DO UPDATE SET size = excluded.size, title = excluded.title, body = excluded.body WHERE excluded.size >= size
+"""
 _decoder = msgspec.json.Decoder(Run)
 
 
@@ -55,7 +59,7 @@ class Store:
     def put(self, runs: Iterable[Run], notes: Mapping[str, bytes] | None = None) -> None:
         rows = ((run.id, run.size, run.format, run.title, msgspec.json.encode(run)) for run in runs)
         with self._open(create=True) as database:
-            database.executemany("INSERT OR REPLACE INTO runs VALUES (?, ?, ?, ?, ?)", rows)
+            database.executemany(UNLESS_SHORTER, rows)
             database.executemany("INSERT OR REPLACE INTO files VALUES (?, ?)", (notes or {}).items())
 
     def delete(self, ids: Iterable[str]) -> None:

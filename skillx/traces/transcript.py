@@ -20,6 +20,7 @@ CLAIMS: dict[Outcome, re.Pattern[str]] = {
     "failure": re.compile(r"(?i)fail|error|abort|time.?out|crash|unsuccess|失败"),
     "success": re.compile(r"(?i)^(?:succe|ok$|done|complete|pass|resolved|成功)"),
 }
+RANDOM_ID = re.compile(r"[0-9a-f]{8}")
 ATTACHED_FILES = "--- Content from referenced files ---"
 INTERRUPTION = ("[Request interrupted", "<turn_aborted>")
 
@@ -63,11 +64,16 @@ class Transcript:
     now: Any = None
     """The time of the record being read."""
     mark: str = ""
-    """The id of the record being read, if a copy of that record in another conversation would keep it."""
+    """What tells the record being read from all others, and is the same in a copy of it."""
     steps: list[Step] = field(default_factory=list)
     interrupted: bool = False
     _skills: list[str] = field(default_factory=list)
     _waiting: dict[str, deque[Step]] = field(default_factory=lambda: defaultdict(deque))
+
+    def enter(self, record_id: str, time: Any) -> None:
+        """Move to a record. One with a random id is the same record in whatever conversation it turns up."""
+        self.now = time
+        self.mark = record_id and f"{record_id} {time} {'' if RANDOM_ID.search(record_id) else self.conversation}"
 
     def describe(self, record: Json) -> None:
         """Take what a native trace, or the wrapper of a chat log, says about the run."""

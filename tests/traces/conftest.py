@@ -1,6 +1,7 @@
 import json
 from itertools import count
 from pathlib import Path
+from uuid import NAMESPACE_OID, uuid5
 
 import pytest
 
@@ -37,7 +38,12 @@ class Session:
     def add(self, role, content, **more):
         number = next(self._numbers)
         time = f"2026-03-02T10:{number // 60:02}:{number % 60:02}Z"
-        about = {"uuid": f"{self.name}-{number}", "sessionId": self.name, "cwd": self.cwd, "timestamp": time}
+        about = {
+            "uuid": str(uuid5(NAMESPACE_OID, f"{self.name} {number}")),
+            "sessionId": self.name,
+            "cwd": self.cwd,
+            "timestamp": time,
+        }
         self.records.append({"type": role, "message": {"role": role, "content": content}, **about, **more})
         return self
 

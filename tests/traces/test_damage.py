@@ -53,6 +53,7 @@ BAD_FILES = {
     "empty.json": (b" \n", "empty"),
     "cut.json": (b'{\n "events": [\n  {"tool": "a"', "line 3 is not JSON (cut off?)"),
     "cut.json.gz": (gzip.compress(b'{"events": []}' * 50)[:20], "cut off"),
+    "comma.json": (b'{"events": [],}', "line 1 is not JSON (see column 1"),
     "package.json": (b'{"name": "shop", "version": "1.0.0"}', "not a trace"),
     "notes.txt": (b"Remember the milk\n", "not JSON"),
     "photo.png": (b"\x89PNG\r\n\x1a\n" + bytes(range(256)), "not JSON"),

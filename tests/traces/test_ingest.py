@@ -65,6 +65,18 @@ def test_history_that_a_resumed_transcript_repeats_counts_once(runs, write, sess
     assert runs("all", show="task") == ["Add a retry", "Write the changelog"]
 
 
+def test_trials_that_share_an_id_and_a_start_are_separate_runs(runs, write, native):
+    other = native(id="t7", events=[native()["events"][0], {"tool": "print_statement"}])
+    assert len(set(runs(write("a.json", [native(id="t7"), other, other]), show="id"))) == 2
+
+
+def test_a_persons_verdict_outlasts_a_thank_you_but_not_more_work(runs, write, session):
+    transcript = session().user("Add a retry").edit().agent()
+    runs(write("s.jsonl", transcript.text), "--outcome", "success")
+    assert runs(write("s.jsonl", transcript.user("thanks").agent().text), show="verified") == [True]
+    assert runs(write("s.jsonl", transcript.user("go on").edit().text), show="verified") == [False]
+
+
 def test_a_complaint_that_arrives_later_takes_the_verification_back(runs, write, session):
     transcript = session().user("Fix the crash").edit().bash("pytest", "3 passed").agent()
     assert runs(write("s.jsonl", transcript.text), show="verified") == [True]
@@ -143,6 +155,7 @@ def test_a_quiet_ingest_leaves_the_working_tree_alone_and_still_counts(runs, wri
 def test_forget_erases_a_run_and_its_card_for_good(skillx, runs, write, native, snapshot, tmp_path, library):
     kept = {"task": "Rotate the logs", "events": [{"tool": "rotate_logs"}, {"tool": "restart_logger"}]}
     gone, _ = runs(write("a.json", [native(task="Send the zeppelin statement", success=True), kept]), show="id")
+    assert skillx("search", "send the statement", "--json").json["hits"]
     before = snapshot(tmp_path)
     assert any(b"zeppelin" in content for content in snapshot(library.root).values())
     assert skillx("forget", gone[:8], "--dry-run").code == 0

@@ -50,8 +50,7 @@ class _Thread:
         transcript, message = self.transcript, mapping(record.get("message"))
         transcript.conversation = word(first(record, "sessionId", "session_id")) or transcript.conversation
         transcript.folder = transcript.folder or word(record.get("cwd"))
-        transcript.now, uuid = record.get("timestamp"), word(record.get("uuid"))
-        transcript.mark = uuid and f"{uuid} {transcript.now}"
+        transcript.enter(word(record.get("uuid")), record.get("timestamp"))
         if record["type"] == "pr-link":
             transcript.remote = project_name(word(record.get("prRepository")))
         elif record["type"] == "attachment":

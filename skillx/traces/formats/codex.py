@@ -7,7 +7,7 @@ from skillx.git import project_name
 from skillx.traces.formats.messages import add_message
 from skillx.traces.model import Call
 from skillx.traces.results import unwrapped
-from skillx.traces.transcript import Step, Transcript
+from skillx.traces.transcript import RANDOM_ID, Step, Transcript
 from skillx.traces.values import Json, dig, integer, mapping, text_of, tokens_in, word
 
 RUNNING = re.compile(r"\nProcess running with session ID (\d+)\n")
@@ -38,7 +38,8 @@ class _Rollout:
         payload = mapping(record.get("payload", record))  # The first versions wrote no envelope.
         transcript.now = record.get("timestamp") or transcript.now
         if turn := word(payload.get("turn_id")):
-            transcript.mark = turn if len(turn) > 8 else ""  # A fork replays it. Older versions only count turns.
+            # A fork replays it. Older versions only count their turns.
+            transcript.mark = turn if RANDOM_ID.search(turn) else ""
         if kind == "session_meta" or "instructions" in record:
             # A fork's second header is its parent's, so the two count as one conversation.
             transcript.conversation = word(payload.get("id"))

@@ -30,8 +30,7 @@ def read(records: Iterable[Json]) -> Iterator[Transcript]:
 def _transcript(session: str, messages: Iterable[Json]) -> Transcript:
     transcript = Transcript("gemini-cli", session)
     for message in messages:
-        transcript.now = message.get("timestamp")
-        transcript.mark = f"{word(message['id'])} {transcript.now}" if "id" in message and transcript.now else ""
+        transcript.enter(word(message.get("id")), message.get("timestamp"))
         if message.get("type") == "user":
             add_content(transcript, "user", message.get("content"))
         elif message.get("type") == "gemini":

@@ -3,12 +3,12 @@
 import re
 
 from skillx.traces.formats.messages import add_message, role_of
+from skillx.traces.injected import NOTICE
 from skillx.traces.transcript import Transcript
 from skillx.traces.values import Json, dig, first, objects, text_of, tokens_in, word
 
 FENCE = re.compile(r"(?m)^```(?:mswea_bash_command|bash)[ \t]*\r?\n|<mswea_bash_command>")
 FENCE_END = re.compile(r"\n```|</mswea_bash_command>")
-FORMAT_REMINDER = re.compile(r"(?i)Please always provide EXACTLY ONE|Format error|Tool call error")
 
 
 def wrote(record: Json, messages: list[Json]) -> bool:
@@ -26,7 +26,7 @@ def add_messages(transcript: Transcript, messages: list[Json]) -> None:
             dig(message, "extra", "timestamp") or dig(message, "extra", "response", "created") or transcript.now
         )
         if commands and role != "agent":
-            for command in commands if not FORMAT_REMINDER.match(text) else ():
+            for command in commands if not NOTICE.match(text) else ():  # A reminder of the format: nothing ran.
                 transcript.call("", "bash", {"command": command})
                 timed_out = text.startswith("The last command <command>")
                 transcript.result("", text, error=timed_out)

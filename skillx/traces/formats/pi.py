@@ -17,8 +17,7 @@ def read(records: Iterable[Json]) -> Iterator[Transcript]:
     transcript = Transcript("pi", word(header.get("id")), folder=word(header.get("cwd")))
     for entry in _branch(entries):
         message = mapping(entry.get("message"))
-        transcript.now = entry.get("timestamp")
-        transcript.mark = f"{word(entry.get('id'))} {transcript.now}" if transcript.now else ""
+        transcript.enter(word(entry.get("id")), entry.get("timestamp"))
         if entry.get("type") == "custom_message":
             transcript.context(text_of(entry.get("content")))
         elif message.get("stopReason") in ("error", "aborted"):  # Its calls never ran.
