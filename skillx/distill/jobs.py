@@ -82,6 +82,7 @@ class Part(Struct, frozen=True, array_like=True):
     job: Job
     ends: bool
     """Whether the run's work ended with it. A move that no run ends with is only ever a step of something else."""
+    asked: bool = False
 
 
 def parts_of(run: Run, moves: Sequence[Move]) -> tuple[Part, ...]:
@@ -111,7 +112,7 @@ def _tool_parts(run: Run, moves: Sequence[Move], said: frozenset[str]) -> list[P
     if acts and trouble and (probe := _probe(run, main, changes)):
         return [Part(Job("repair", probe), ends=True)]
     if acts := changes or acts:
-        return _ending_with_last([Job("action", move.name) for move in acts])
+        return _parts([Job("action", move.name) for move in acts], said)
     # A chat may end on any question, so there the last look is its job only if the user spoke of what it looks at.
     job = Job("lookup", main[-1].name)
     aimless = main[-1].turn > 1 and (trouble or not (said & job.terms or is_chinese(run.task)))
@@ -134,14 +135,16 @@ def _shell_parts(run: Run, moves: Sequence[Move], said: frozenset[str]) -> list[
     last = next((move.name for move in reversed(acts) if move.name in own or is_check(move)), "")
     # A command that was neither asked for nor the end of the work was only something on the way.
     jobs = [job for name in own if (job := Job("command", name, run.project)).terms & said or name == last]
-    parts = _ending_with_last(jobs)
+    parts = _parts(jobs, said)
     if any(map(is_check, acts)) and (not jobs or any(move.name == EDIT for move in moves)):
         parts.append(Part(Job("checks", project=run.project), ends=True))
     return parts
 
 
-def _ending_with_last(jobs: list[Job]) -> list[Part]:
-    return [Part(job, ends=job == jobs[-1]) for job in dict.fromkeys(jobs)]
+def _parts(jobs: list[Job], said: frozenset[str]) -> list[Part]:
+    """A run's work ends with the last change that was asked for in so many words, or else with its last one."""
+    asked = [job for job in jobs if job.terms and job.terms <= said]
+    return [Part(job, job == (asked or jobs)[-1], job in asked) for job in dict.fromkeys(jobs)]
 
 
 def _command_words(words: list[str]) -> list[str]:

@@ -51,7 +51,7 @@ def take_notes(run: Run) -> tuple[Gist, Notes]:
     for number, part in enumerate(gist.parts):
         before = turns[: next(move.turn for move in moves if is_anchor(part.job, move))]
         alone = len(gist.parts) == 1 if any(move.command for move in moves) else number == 0 or len(turns) == 1
-        phrasings[part.job.id] = phrasings_of(part.job, before, opening=alone)
+        phrasings[part.job.id] = phrasings_of(part.job, [each.job for each in gist.parts], before, opening=alone)
     return gist, Notes(moves, " ".join(turns[0]), phrasings)
 
 

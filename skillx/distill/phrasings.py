@@ -8,7 +8,7 @@ from skillx.cards.sections import CJK
 from skillx.distill.arguments import CHOICE, is_personal, leaves
 from skillx.distill.jobs import Job
 from skillx.distill.moves import MAX_TURN_CHARS
-from skillx.distill.vocabulary import ASKING, CONSENT, RUN_CHECKS, SMALL_TALK, TROUBLE
+from skillx.distill.vocabulary import ASKING, CONSENT, RUN_CHECKS, SMALL_TALK, TROUBLE, words_of
 from skillx.search.analysis import STOP_WORDS, terms
 from skillx.traces.model import Run, Turn
 
@@ -55,20 +55,20 @@ class Scrubber:
 
     def __init__(self, run: Run) -> None:
         calls = [call for call in run.calls if not call.command]
-        values = {value for call in calls for name, value in leaves(call.arguments) if _is_particular(name, value)}
+        pairs = [pair for call in calls for pair in leaves(call.arguments) if _is_particular(*pair)]
         named = {pair for call in calls for pair in QUOTED_FIELD.findall(call.output)}
-        self._any_case = {value.lower() for value in values} | {v.lower() for key, v in named if key != "name"}
+        self._any_case = {value.lower(): "<name>" for key, value in named if key != "name"}
+        self._any_case |= {value.lower(): _placeholder(name) for name, value in reversed(pairs)}
         said = (event.text for event in run.events if isinstance(event, Turn))
         self._prose = " ".join(text[:MAX_TURN_CHARS] for text in (run.task, *said))[:MAX_PROSE_CHARS]
         self._as_spelled = {word for _, value in named for word in (value, *value.split()) if not word.islower()}
 
     def scrub(self, text: str) -> str:
         lowered = text.lower()
-        values = [re.escape(value) for value in self._as_spelled if len(value) > 1 and value in text]
-        values += [f"(?i:{re.escape(value)})" for value in self._any_case if value in lowered]
-        for value in sorted(values, key=lambda value: (-len(value), value))[:MAX_VALUES]:
-            placeholder = "<number>" if re.search(r"\d", value) else "<name>"
-            text = re.sub(rf"#?(?<![A-Za-z0-9<]){value}(?![A-Za-z0-9>])", placeholder, text)
+        found = [(value, re.escape(value), "<name>") for value in self._as_spelled if len(value) > 1 and value in text]
+        found += [(v, f"(?i:{re.escape(v)})", stand_in) for v, stand_in in self._any_case.items() if v in lowered]
+        for _, value, placeholder in sorted(found, key=lambda each: (-len(each[0]), each))[:MAX_VALUES]:
+            text = re.sub(rf"#?(?<![A-Za-z0-9<_]){value}(?![A-Za-z0-9>_])", placeholder, text)
         text = CAPITALISED.sub(self._unless_common, text)
         for pattern, placeholder in PARTICULARS:
             text = pattern.sub(placeholder, text)
@@ -88,13 +88,15 @@ class Scrubber:
                 yield text
 
 
-def phrasings_of(job: Job, turns: Sequence[Sequence[str]], *, opening: bool) -> tuple[str, ...]:
+def phrasings_of(job: Job, others: Sequence[Job], turns: Sequence[Sequence[str]], *, opening: bool) -> tuple[str, ...]:
     """Of the sentences of the turns before a job, those that may have asked for it, the likeliest first.
 
     With `opening`, the job is what the request led to, so the request asked for it in whatever words.
+    A sentence that speaks only of the run's `others` is left to them.
     """
     scores: dict[str, float] = {}
     about = job.terms
+    theirs = frozenset().union(*(other.terms for other in others if other != job and other.sort != "checks"))
     for number, sentences in enumerate(turns):
         for sentence in filter(None, map(_shortened, sentences)):
             shared = len(about & terms_of(sentence))
@@ -103,7 +105,8 @@ def phrasings_of(job: Job, turns: Sequence[Sequence[str]], *, opening: bool) -> 
                 fits = RUN_CHECKS.search(sentence) is not None
             else:
                 fits = (shared > 0 and (asks or not number or job.in_shell)) or (opening and not number)
-            if fits and not CONSENT.match(sentence):
+            astray = terms_of(sentence) & (theirs - about) and not terms_of(sentence) & (about - theirs)
+            if fits and not astray and not CONSENT.match(sentence):
                 scores.setdefault(sentence, min(shared, 2) + (asks or bool(TROUBLE.search(sentence))) + (not number))
     return tuple(sorted(scores, key=lambda sentence: -scores[sentence])[:MAX_CANDIDATES])
 
@@ -125,6 +128,12 @@ def _shortened(sentence: str) -> str:
         ends = [found.start() for found in re.finditer(r"[,;:，：—(]| (?:and|but|because|so) ", sentence[:limit])]
         sentence = sentence[: ends[-1]] if ends and ends[-1] > limit // 3 else ""
     return sentence.rstrip(" .。,，:：;；")
+
+
+def _placeholder(argument: str) -> str:
+    """A value stands as the argument that it feeds."""
+    name = "_".join(words_of(argument))
+    return f"<{name}>" if re.fullmatch(r"[a-z_]{2,24}", name) and not name.endswith("_name") else "<name>"
 
 
 def _is_particular(name: str, value: str) -> bool:

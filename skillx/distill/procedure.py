@@ -13,7 +13,7 @@ from skillx.distill.study import Case, conversations
 from skillx.distill.vocabulary import HANDOVER_TOOL, is_a, words_of
 
 AGREED = 0.5  # More than this share of the runs make a step.
-# A change that fewer runs make is a detour. A look is cheaper to leave out, and shell work is noisier.
+# A change that fewer runs make is a detour. A look or another job is cheaper to leave out; a shell is noisier.
 BRANCH_SHARE = 0.15
 MINOR_BRANCH_SHARE = 0.3
 INSEPARABLE = 0.85  # A remedy, a handover or another job is a step only if so many runs have it.
@@ -48,10 +48,12 @@ def agree(job: Job, cases: Sequence[Case], jobs: Collection[Job]) -> list[Stage]
         for other in case.jobs:
             if other != job and other.sort == job.sort and other in jobs:
                 takers.setdefault(other.anchor, []).append(case)
-    # Another job that only some runs did as well would blur this one's steps, so runs without it decide them.
     sides = {name: runs for name, runs in sorted(takers.items()) if len(runs) < INSEPARABLE * len(cases)}
+    # What is seldom done when this job is done alone belongs to those that go with it.
     plain = [case for case in cases if not any(other.anchor in sides for other in case.jobs)]
-    stages = _path(job, plain if conversations(plain) >= MIN_PLAIN else cases, sides)
+    alone = Counter(name for case in plain for name in case.names)
+    seen = {name for case in cases for name in case.names} if conversations(plain) >= MIN_PLAIN else set()
+    stages = _path(job, cases, {*sides, *(name for name in seen if alone[name] < BRANCH_SHARE * len(plain))})
     also = [Stage(name, runs, branch=True, side=True) for name, runs in sides.items() if not job.in_shell]
     return stages + [stage for stage in also if stages and _is_branch(job, stage, len(cases))]
 
@@ -82,6 +84,9 @@ def _places(job: Job, case: Case) -> dict[str, int]:
         if job.sort != "checks" or is_check(move)
         if job.in_shell == (bool(move.command) or move.name == EDIT)
     ]
+    if job.sort == "action":  # What is looked up once the job is done and the user has spoken again is a new matter.
+        done = max((move.turn for _, move in moves if move.name == job.anchor), default=0)
+        moves = [(place, move) for place, move in moves if move.acts or move.turn <= done]
     worked = {move.name for _, move in moves if not move.failed}
     places: dict[str, int] = {}
     for place, move in moves:
@@ -114,7 +119,7 @@ def _sort_out(job: Job, stages: list[Stage], total: int) -> tuple[list[Stage], l
 
 
 def _is_branch(job: Job, stage: Stage, total: int) -> bool:
-    least = BRANCH_SHARE if stage.moves[0].acts and not job.in_shell else MINOR_BRANCH_SHARE
+    least = BRANCH_SHARE if stage.moves[0].acts and not (job.in_shell or stage.side) else MINOR_BRANCH_SHARE
     if job.sort == "repair" and not stage.moves[0].acts:
         return False  # Where such a look matters, it is the condition of the remedy that follows it.
     return len(stage.cases) >= least * total and conversations(stage.cases) > 1

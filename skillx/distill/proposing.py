@@ -1,6 +1,7 @@
 """From all that the runs show to proposals: the skills first, then the experiences, which point to them."""
 
 import re
+from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import Protocol
@@ -52,7 +53,7 @@ class Proposing:
         """Each skill, followed by the experiences that its runs' contrast yields."""
         draftings = []
         for job in self.jobs:
-            if self.catalogue.knows(job.id) or self._is_wanted(job) or proven(job.id):
+            if self.catalogue.knows(job.id) or ((self._is_wanted(job) or proven(job.id)) and not self._has_twin(job)):
                 drafting = Drafting(job, self.study, self.names, proven=proven(job.id))
                 steps = [stage.name for stage in drafting.steps]
                 if steps and (job in self.names or self._is_news(drafting, steps)):
@@ -108,6 +109,16 @@ class Proposing:
         else:
             plain = job.sort != "lookup" or any(case.notes.moves[-1].turn <= 1 for case in cases)
         return plain and (seen > 1 or self._one_offs <= MAX_ONE_OFFS)
+
+    def _has_twin(self, job: Job) -> bool:
+        """Whether the very same runs go by another of their moves, which has a card or is asked for more often."""
+        runs = self.study.jobs[job]
+        parts = self.study.gists[runs[0]].parts
+        twins = [part.job for part in parts if part.job.sort == job.sort and self.study.jobs.get(part.job) == runs]
+        if len(twins) == 1:
+            return False
+        asked = Counter(part.job for run in runs for part in self.study.gists[run].parts if part.asked)
+        return job != max(twins, key=lambda twin: (self.catalogue.knows(twin.id), asked[twin], twin))
 
     def _is_news(self, drafting: Drafting, steps: Sequence[str]) -> bool:
         """Whether a procedure is more than one obvious call, and more than the project's guide says already."""

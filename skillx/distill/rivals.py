@@ -12,6 +12,7 @@ from skillx.distill.study import Case, Study
 MAX_RIVALS = 8  # The jobs with the likest names are the ones compared in full.
 RIVAL_CASES = 60
 MIN_LIKENESS = 0.25  # The cosine of two jobs' requests, from which one could be taken for the other.
+STATE_BONUS = 1.3  # A rival that a state tells apart makes the more useful boundary.
 MAX_SHARED_RUNS = 0.5  # Two jobs that are done together more often than this are not rivals.
 
 
@@ -23,7 +24,7 @@ class Rival(NamedTuple):
 
 
 def rival_of(job: Job, jobs: Collection[Job], study: Study) -> Rival | None:
-    """Of the jobs that are asked for in much the same words, the likest; best one that a state tells apart."""
+    """Of the jobs that are asked for in much the same words, the likest."""
     runs = set(study.jobs[job])
     others = [
         other
@@ -38,7 +39,7 @@ def rival_of(job: Job, jobs: Collection[Job], study: Study) -> Rival | None:
     for other in others[:MAX_RIVALS]:
         if (likeness := _cosine(own, _profile(other, study))) >= MIN_LIKENESS:
             apart = [fact for field, fact in _states(other, study).items() if states.get(field, fact) != fact]
-            ranked.append((bool(apart), likeness, other, "".join(apart[:1])))
+            ranked.append((likeness * (STATE_BONUS if apart else 1), other, "".join(apart[:1])))
     if not ranked:
         return None
     *_, other, state = max(ranked)

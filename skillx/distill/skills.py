@@ -64,12 +64,13 @@ class Drafting:
         titles = {other.anchor: self._title(other) for other in self.study.jobs if other.anchor in sides}
         troubled = self.cases + self._strays()
         failures = failure_claims(job, self.stages, troubled, say)
-        boundaries = [*self._rival(), *scope_claims(head.projects, head.environments, ids(good), say)]
+        scope = list(scope_claims(head.projects, head.environments, ids(good), say))
         claims = (
             *(said[text] for text in phrasings),
             *step_claims(job, self.stages, good, titles, say),
             *frame_claims(job, self.stages, self.study.background, say),
-            *(boundaries or self._refusals(troubled)[:1]),
+            *self._boundaries(troubled, scoped=bool(scope)),
+            *scope,
             *self._pitfalls(lessons, troubled),
             *failures[:1],
         )
@@ -129,18 +130,17 @@ class Drafting:
                 own.append((self.job.anchor not in steps, -len(here), line.text, claim))
         return [claim for *_, claim in sorted(own)[:MAX_PITFALLS]]
 
-    def _refusals(self, cases: Sequence[Case]) -> list[Claim]:
-        return [
-            Claim("not_for", Line(self.say.sentence("refused", tool=code(step), error=code(error))), ids(met))
-            for (step, error), met in errors(self.stages, cases).items()
-            if PRECONDITION.search(error)
-        ]
-
-    def _rival(self) -> Iterator[Claim]:
+    def _boundaries(self, cases: Sequence[Case], *, scoped: bool) -> Iterator[Claim]:
+        """The rival job, and what a step refuses. A refusal that a run got past counts only for want of any other."""
         if rival := rival_of(self.job, self.names, self.study):
             parts = {"job": self._title(rival.job), "fact": code(rival.state), "skill": code(self.names[rival.job])}
             line = self.say.sentence("other state" if rival.state else "other job", **parts)
             yield Claim("not_for", Line(line), ids(rival.cases))
+        for (step, error), met in errors(self.stages, cases).items() if not (rival and rival.state) else ():
+            final = any(case.failed and case.uses(step)[-1].failed for case in met)
+            if PRECONDITION.search(error) and (final or not (rival or scoped)):
+                yield Claim("not_for", Line(self.say.sentence("refused", tool=code(step), error=code(error))), ids(met))
+                return
 
     def _title(self, job: Job) -> str:
         """A job's title, to stand inside a sentence."""
