@@ -96,10 +96,15 @@ def _our_entries(settings: Any) -> Iterator[Keys]:
         yield ("mcpServers", SERVER)
     for event in (hooks := _part(settings, "hooks", dict)):
         for place, group in enumerate(_part(hooks, event, list)):
-            handlers = {("hooks", n): handler for n, handler in enumerate(_part(group, "hooks", list))} or {(): group}
-            for keys, handler in handlers.items():
-                if re.search(OUR_HOOK, _part(handler, "command", str)):
-                    yield ("hooks", event, place, *keys)
+            if _is_ours(group):
+                yield ("hooks", event, place)
+            for number, handler in enumerate(_part(group, "hooks", list)):
+                if _is_ours(handler):
+                    yield ("hooks", event, place, "hooks", number)
+
+
+def _is_ours(handler: Any) -> bool:
+    return re.search(OUR_HOOK, _part(handler, "command", str)) is not None
 
 
 def _part(parent: Any, key: str, kind: type) -> Any:

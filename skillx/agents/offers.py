@@ -8,9 +8,9 @@ from msgspec import Meta
 
 from skillx.agents.conversations import Conversation
 from skillx.evidence.serving import note_served
-from skillx.git import project_at
-from skillx.search.prompt import render_prompt, render_remedies, tokens
-from skillx.search.results import Brief, Hit, Options, Remedy
+from skillx.lifecycle.admission import unasked
+from skillx.search.prompt import fitted, fitted_remedies, tokens
+from skillx.search.results import Brief, Hit, Remedy
 from skillx.search.searcher import Searcher
 from skillx.settings import Table
 from skillx.traces.marking import marked
@@ -31,7 +31,7 @@ class Offer:
     def __init__(self, conversation: Conversation, reader: str, folder: Path) -> None:
         self.conversation, self.reader = conversation, reader
         self.searcher = Searcher(conversation.library, download=False, patient=False)
-        self.options = Options(project=project_at(folder), live_only=True, trial_key=conversation.key)
+        self.options = unasked(conversation.library, conversation.key, folder)
         self.budget = conversation.library.settings("hook", HookSettings).budget
         self.parts: list[str] = []
         self.cards: list[Brief] = []
@@ -54,21 +54,21 @@ class Offer:
     def add_fixes(self, error: str) -> None:
         remedies = self.searcher.errors(error, self.options)
         fresh = {f"{r.card.id} {r.symptom}": r for r in remedies if r.fix}
-        self._note(self._add(fresh, render_remedies), error=True)
+        self._note(self._add(fresh, fitted_remedies), error=True)
 
     def _add_hits(self, hits: list[Hit], request: str = "") -> None:
-        if cards := self._add({hit.card.id: hit for hit in hits}, render_prompt):
+        if cards := self._add({hit.card.id: hit for hit in hits}, fitted):
             self._note(cards, request)
 
-    def _add(self, found: Mapping[str, Found], render: Callable[[list[Found], int], str]) -> list[Brief]:
+    def _add(
+        self, found: Mapping[str, Found], fit: Callable[[list[Found], int], tuple[str, list[Found]]]
+    ) -> list[Brief]:
         """Add what the reader has not had yet, as far as the budget goes, and return its cards."""
         fresh = {key: item for key, item in found.items() if self.conversation.claim(self.reader, key)}
-        text = render(list(fresh.values()), self.budget)
-        for key in list(fresh):
-            if render([item for other, item in fresh.items() if other != key], self.budget) == text:
-                self.conversation.release(self.reader, key)
-                del fresh[key]
-        cards = [item.card for item in fresh.values()]
+        text, shown = fit(list(fresh.values()), self.budget)
+        for key in (key for key, item in fresh.items() if item not in shown):
+            self.conversation.release(self.reader, key)
+        cards = [item.card for item in shown]
         self.parts += [text] if text else []
         self.cards += cards
         self.budget -= tokens(text)

@@ -2,9 +2,8 @@
 
 import json
 import os
-import threading
 from collections.abc import Callable, Sequence
-from functools import cached_property, wraps
+from functools import wraps
 from inspect import cleandoc
 from pathlib import Path
 from typing import Annotated, Any
@@ -15,20 +14,15 @@ from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import ToolAnnotations
 from pydantic import Field
 
-from skillx import __version__
+from skillx import __version__, api
 from skillx.agents.claims import ReportedCall, claimed_run, propose
 from skillx.cards.library import Library
 from skillx.cards.model import Section
 from skillx.errors import SkillXError
 from skillx.evidence.confidence import standings
-from skillx.evidence.serving import note_served
 from skillx.git import project_at
 from skillx.lifecycle.ingest import ingest_runs
-from skillx.search.prompt import render_prompt, render_remedies
-from skillx.search.results import Options
-from skillx.search.searcher import Searcher
-from skillx.tools.definitions import offer_tools
-from skillx.tools.running import run_skill
+from skillx.search.prompt import fitted, render_remedies
 from skillx.traces.marking import marked
 from skillx.traces.model import Outcome
 
@@ -40,29 +34,19 @@ INSTRUCTIONS = (
 
 class Tools:
     def __init__(self, library: Library) -> None:
-        self.library = library
+        self.library, self.cards = library, api.open(library.root)
         self.conversation = os.urandom(8).hex()
-        self.options = Options(project=project_at(Path.cwd()), live_only=True)
-        self.searching = threading.Lock()  # The SDK runs calls on threads, and they share one index.
-
-    @cached_property
-    def searcher(self) -> Searcher:
-        return Searcher(self.library)
 
     def search(self, task: Annotated[str, Field(description="The request, in the user's own words.")]) -> str:
-        """Find the few cards that say how a task was done before: steps, rules and pitfalls. Call it before you plan."""
-        with self.searching:
-            hits = self.searcher.search(task, self.options).hits
-            tools = offer_tools(self.searcher, task, "mcp", self.options).definitions
-        note_served(self.library, [hit.card for hit in hits], task)
-        text = render_prompt(hits, expand="expand_skill")
-        if tools:
+        """Find the cards that say how a task was done before: steps, rules and pitfalls. Call it before you plan."""
+        text, hits = fitted(self.cards.search(task), expand="expand_skill")
+        if tools := self.cards.tools(task, "mcp"):
             text += f"\n\nTo be run with run_skill:\n{json.dumps(tools, ensure_ascii=False)}"
         return marked(text, [hit.card.name for hit in hits]) or "No card fits. Go on without one."
 
     def expand_skill(self, name: Annotated[str, Field(description="As `search` gave it.")]) -> str:
         """Read the whole of one card, with every step, argument and pitfall."""
-        card = self.library.read().named(name)
+        card = self.cards.card(name)
         if reason := standings(self.library).of(card).withheld or (card.status != "live" and f"it is {card.status}"):
             raise SkillXError(f"{card.name} is not served: {reason}. Go on without it.")
         return marked(card.text.strip(), [card.name])
@@ -71,10 +55,7 @@ class Tools:
         self, error: Annotated[str, Field(description="The message, traceback or log, as it is.")]
     ) -> str:
         """Find what fixed an error before. Call it when a tool fails, before you try again."""
-        with self.searching:
-            remedies = self.searcher.errors(error, self.options)
-        note_served(self.library, [remedy.card for remedy in remedies], error, error=True)
-        return marked(render_remedies(remedies)) or "This error is not known. Work it out from its message."
+        return marked(render_remedies(self.cards.errors(error))) or "This error is not known. Go by its message."
 
     def record_run(
         self,
@@ -87,7 +68,7 @@ class Tools:
 
         Do not call it where SkillX's hooks are connected; they record every run.
         """
-        run = claimed_run(task, calls, outcome, list(cards_used), self.conversation, self.options.project or "")
+        run = claimed_run(task, calls, outcome, list(cards_used), self.conversation, project_at(Path.cwd()) or "")
         ingest_runs(self.library, [run], quietly=True)
         return f"Recorded run {run.id} as a claim. The user can review its drafts with: skillx distill"
 
@@ -124,7 +105,7 @@ class Tools:
         The status is success, failed, timeout, denied or needs_confirmation. Only the user can approve or confirm a
         skill, at their own terminal: pass the error on to them.
         """
-        return msgspec.structs.asdict(run_skill(self.library, name, arguments or {}, conversation=self.conversation))
+        return msgspec.structs.asdict(self.cards.run(name, arguments or {}))
 
 
 def server_for(library: Library) -> MCPServer:

@@ -21,7 +21,8 @@ FAILURES = {
         "hook_event_name": "AfterTool",
         "tool_name": "run_shell_command",
         "tool_response": {
-            "llmContent": f"<untrusted_context>\nOutput: {ERROR}\nExit Code: 1\nProcess Group PGID: 7\n</untrusted_context>"
+            "llmContent": f"<untrusted_context>\nOutput: {ERROR}\nExit Code: 1\n"
+            "Process Group PGID: 7\n</untrusted_context>"
         },
     },
     "cursor": {"hook_event_name": "postToolUseFailure", "tool_name": "Shell", "error_message": ERROR},
