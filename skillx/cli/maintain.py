@@ -66,9 +66,7 @@ def rollback_command(
     if as_json:
         say_json({"name": card.name, "status": card.status, "version": card.version, "path": found.root / card.path})
     else:
-        say(
-            f"{card.name} {'would be' if dry_run else 'is'} back at version {card.version}. See it with: skillx show {name}"
-        )
+        say(f"{card.name} {'would be' if dry_run else 'is'} back at version {card.version}. Next: skillx show {name}")
 
 
 def feedback_command(
@@ -110,8 +108,8 @@ def feedback_command(
         return
     votes = f", votes +{standing.up_votes} -{standing.down_votes}" if standing.up_votes + standing.down_votes else ""
     say(
-        f"{'Would record' if dry_run else 'Recorded'} for {card.name} ({card.status}): confidence {standing.confidence:.2f},"
-        f" {standing.successes} succeeded, {standing.failures} failed{votes}."
+        f"{'Would record' if dry_run else 'Recorded'} for {card.name} ({card.status}): confidence"
+        f" {standing.confidence:.2f}, {standing.successes} succeeded, {standing.failures} failed{votes}."
     )
     for ending in endings:
         say(str(ending))

@@ -98,16 +98,21 @@ def judge(trial: Trial, *, live_withheld: bool = False) -> Ruling | None:
         return Ruling("withdraw", f"it fails more: {trial}")
     if enough and success.score >= CLEAR:
         return Ruling("promote", f"it succeeds more: {trial}")
-    votes = rate_gap(new.up_votes, new.down_votes, old.up_votes, old.down_votes).score
-    liked = f"votes were +{new.up_votes} -{new.down_votes} against +{old.up_votes} -{old.down_votes}"
-    took = f"it took {new.mean_seconds:.3g} s against {old.mean_seconds:.3g} s"
-    merits = {liked: votes, took: _speed(new, old)}
-    best, worst = max(merits, key=merits.__getitem__), min(merits, key=merits.__getitem__)
-    if merits[worst] <= -CLEAR and (worst == liked or success.size + success.error < TOLERATED_LOSS):
-        return Ruling("withdraw", f"{worst}, and {trial}")
-    if enough and merits[best] >= CLEAR > -merits[worst] and success.size - CLEAR * success.error > -TOLERATED_LOSS:
-        return Ruling("promote", f"{best}, and {trial}")
+    votes, speed = rate_gap(new.up_votes, new.down_votes, old.up_votes, old.down_votes).score, _speed(new, old)
+    # A slower candidate is kept on trial for as long as it may yet turn out to succeed more.
+    if votes <= -CLEAR or (speed <= -CLEAR and success.size + success.error < TOLERATED_LOSS):
+        return Ruling("withdraw", _merits(trial, by_votes=votes <= -CLEAR))
+    as_good = enough and success.size - CLEAR * success.error > -TOLERATED_LOSS
+    if as_good and max(votes, speed) >= CLEAR and speed > -CLEAR:
+        return Ruling("promote", _merits(trial, by_votes=votes >= CLEAR))
     return Ruling("withdraw", f"it is no better: {trial}") if min(new.runs, old.runs) >= MAX_RUNS else None
+
+
+def _merits(trial: Trial, *, by_votes: bool) -> str:
+    new, old = trial.candidate, trial.live
+    if by_votes:
+        return f"votes were +{new.up_votes} -{new.down_votes} against +{old.up_votes} -{old.down_votes}, and {trial}"
+    return f"it took {new.mean_seconds:.3g} s against {old.mean_seconds:.3g} s, and {trial}"
 
 
 def _success(trial: Trial) -> Gap:

@@ -127,5 +127,9 @@ class Decision(Event, frozen=True, kw_only=True, tag="decision"):
     def key(self) -> tuple[str, ...]:
         return (self.card, self.revision, self.action)
 
+    @property
+    def when(self) -> str:
+        return self.time or self.day
+
 
 UsedEvent = Use | Vote | Served | Decision

@@ -6,6 +6,7 @@ working. The first part moves slowly, so that bad luck does not withhold a card;
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from operator import attrgetter
 from typing import NamedTuple
 
 import msgspec
@@ -14,7 +15,7 @@ from skillx.evidence.confidence import UNPROVEN, WITHHELD_UNDER, Record, Standin
 from skillx.evidence.history import Histories, History, Judged, is_day
 from skillx.evidence.learned import Lesson
 from skillx.evidence.trials import Side, Trial, judge
-from skillx.evidence.used import Use, Vote
+from skillx.evidence.used import Action, Use, Vote
 
 PRIOR_RUNS = 4  # Being unproven weighs as much as this many runs.
 INHERITED_RUNS = 10  # The most that the card's sources and its other versions weigh.
@@ -52,36 +53,55 @@ def _is_decided(record: Record) -> bool:
 
 
 def record_of(history: History) -> Record:
+    """What a candidate does on trial is its own record, and becomes the card's only if it is promoted."""
+    promoted, pardon = _last(history, "promote"), max(_last(history, "reinstate").values(), default="")
+    parts: dict[str, History] = defaultdict(History, {"": History(sources=history.sources)})
+
+    def part(event: Use | Vote) -> History:
+        on_trial = event.arm == "candidate" and event.time > promoted.get(event.revision, "")
+        return parts[event.revision if on_trial else ""]
+
+    for entry in history.uses:
+        part(entry.use).uses.append(entry)
+    for vote in history.votes:
+        part(vote).votes.append(vote)
+    totals = {revision: _totals(own) for revision, own in parts.items()}
+    versions = {
+        revision or plan: _weighed(totals[revision], marks)
+        for revision, own in parts.items()
+        for plan, marks in _marks(own, pardon).items()
+    }
+    return Record(totals[""], versions, dict(_trials(history)))
+
+
+def _totals(history: History) -> Standing:
     verdicts = [entry.verdict for entry in history.uses] + [source.verdict for source in history.sources]
     won, lost = verdicts.count(True), verdicts.count(False)
     ups = sum(vote.up for vote in history.votes)
     days = {entry.use.time[:10] for entry in history.uses if entry.verdict}
     days |= {source.run.day for source in history.sources if source.verdict and source.run}
-    overall = Standing(
-        seen=len(verdicts),
-        successes=won,
-        failures=lost,
-        confidence=_start(won, lost)[0],
-        last_success=max(filter(is_day, days), default=""),
-        up_votes=ups,
-        down_votes=len(history.votes) - ups,
-    )
-    versions = {version: _weighed(overall, sorted(marks, key=_time)) for version, marks in _marks(history).items()}
-    return Record(overall, versions, dict(_trials(history)))
+    last_success = max(filter(is_day, days), default="")
+    return Standing(len(verdicts), won, lost, _start(won, lost)[0], "", last_success, ups, len(history.votes) - ups)
 
 
-def _marks(history: History) -> dict[str, list[Mark]]:
-    """The marks of each version. A candidate's stay its own until it is promoted."""
-    promoted = {decision.revision for decision in history.decisions if decision.action == "promote"}
-    pardon = max((decision.time for decision in history.decisions if decision.action == "reinstate"), default="")
-    events: list[tuple[Use | Vote, bool | None, float]] = [(entry.use, entry.verdict, 1) for entry in history.uses]
-    events += [(vote, vote.up, VOTE_WEIGHT) for vote in history.votes]
+def _marks(history: History, after: str) -> dict[str, list[Mark]]:
+    """The marks of each plan, oldest first."""
     marks = defaultdict(list)
-    for event, good, weight in events:
-        if good is not None and event.time > pardon:
-            on_trial = event.arm == "candidate" and event.revision not in promoted
-            marks[event.revision if on_trial else event.plan].append(Mark(event.time, good, weight))
-    return marks
+    for entry in history.uses:
+        if entry.verdict is not None and entry.use.time > after:
+            marks[entry.use.plan].append(Mark(entry.use.time, entry.verdict, 1))
+    for vote in history.votes:
+        if vote.time > after:
+            marks[vote.plan].append(Mark(vote.time, vote.up, VOTE_WEIGHT))
+    return {plan: sorted(own, key=attrgetter("time")) for plan, own in marks.items()}
+
+
+def _last(history: History, *actions: Action) -> dict[str, str]:
+    """When one of these was last decided, for each revision."""
+    decisions = sorted(
+        (decision.when, decision.revision) for decision in history.decisions if decision.action in actions
+    )
+    return {revision: when for when, revision in decisions}
 
 
 def _start(won: int, lost: int) -> tuple[float, float]:
@@ -119,11 +139,11 @@ def _trials(history: History) -> Iterator[tuple[str, Trial]]:
     """Each open trial. Only the live version's runs of the same days count: older ones may be of an easier time."""
     uses = [entry for entry in history.uses if entry.use.arm and entry.verdict is not None]
     votes = [vote for vote in history.votes if vote.arm]
-    ended = {d.revision for d in history.decisions if d.action in ("promote", "withdraw", "archive")}
+    ended = _last(history, "promote", "withdraw")
     starts: dict[str, str] = {}
     events: list[Use | Vote] = [*(entry.use for entry in uses), *votes]
     for event in events:
-        if event.arm == "candidate" and event.revision not in ended:
+        if event.arm == "candidate" and event.time > ended.get(event.revision, ""):
             starts[event.revision] = min(event.time, starts.get(event.revision, event.time))
     for revision, start in starts.items():
         trial = Trial()
@@ -139,7 +159,7 @@ def _trials(history: History) -> Iterator[tuple[str, Trial]]:
 
 def _side(trial: Trial, event: Use | Vote, revision: str, start: str) -> Side | None:
     if event.arm == "candidate":
-        return trial.candidate if event.revision == revision else None
+        return trial.candidate if event.revision == revision and event.time >= start else None
     return trial.live if event.time[:10] >= start[:10] else None
 
 
@@ -151,7 +171,3 @@ def _add(side: Side, entry: Judged) -> None:
         side.timed += 1
         side.seconds += seconds
         side.squared_seconds += seconds * seconds
-
-
-def _time(mark: Mark) -> str:
-    return mark.time

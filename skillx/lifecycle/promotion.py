@@ -86,10 +86,10 @@ def versions_of(card: Card, cards: Iterable[Card]) -> list[Card]:
 
 def earlier_version(versions: Iterable[Card], decisions: Iterable[Decision]) -> Card | None:
     """The archived version that was live last, passing over those that were withdrawn or rolled back."""
-    in_order = sorted(decisions, key=lambda decision: decision.time or decision.day)
+    in_order = sorted(decisions, key=lambda decision: decision.when)
     last = {decision.revision: decision for decision in in_order}
     kept = [
-        (word.time or word.day if word else "", number, card)
+        (word.when if word else "", number, card)
         for number, card in enumerate(oldest_first(versions))
         if card.status == "archived"
         and not ((word := last.get(card.revision)) and word.action in ("withdraw", "rollback"))

@@ -2,18 +2,16 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
-from pathlib import PurePosixPath
 from typing import NamedTuple
 
-from skillx.cards.layout import ARCHIVE, CANDIDATE, LIVE, SKIPPED_FOLDERS, place_of
-from skillx.cards.library import MAX_CARD_BYTES, Library
+from skillx.cards.layout import LIVE, place_of
+from skillx.cards.library import Library
 from skillx.cards.model import Card
 from skillx.cards.reading import decode, parse_card
+from skillx.cards.toolfiles import tool_files
 from skillx.errors import SkillXError
 from skillx.review.gate import dangers
 from skillx.review.pairs import Relation, find_pairs
-
-MAX_FILES = 200  # The largest public skills have some dozens.
 
 
 class Parcel(NamedTuple):
@@ -49,14 +47,14 @@ def screened(source: Library, card: Card, own: Library) -> Parcel:
 
 
 def linked(cards: Iterable[Card], among: Iterable[Card]) -> list[Card]:
-    """Some cards and all that they refer to, each skill before the cards that name it."""
+    """Some cards and all that they refer to, those that refer to none first."""
     by_name = {card.name: card for card in among if card.status == "live"}
     found = list(cards)
     for card in found:
         found += [
             by_name[name] for name in dict.fromkeys(card.skill_refs) if name in by_name and by_name[name] not in found
         ]
-    return sorted(reversed(found), key=lambda card: card.kind == "experience")
+    return sorted(found, key=lambda card: (card.kind == "experience", bool(card.skill_refs)))
 
 
 def relatives(card: Card, among: Iterable[Card]) -> list[tuple[Card, Relation]]:
@@ -78,18 +76,10 @@ def _as_card(text: str, owner: Card) -> Card:
 
 
 def _files_of(library: Library, card: Card) -> dict[str, bytes]:
+    """The files of a skill's folder, less its other versions and hidden files such as `.env`."""
     place = place_of(card.path)
-    if place.single or not place.home:
-        return {}
-    files, folder = {}, library.file(place.home)
-    for path in sorted(folder.rglob("*")):
-        name = PurePosixPath(path.relative_to(folder).as_posix())
-        is_version = str(name).lower() in (LIVE.lower(), CANDIDATE) or name.parts[0] == ARCHIVE
-        if is_version or path.is_dir() or any(part.startswith(".") or part in SKIPPED_FOLDERS for part in name.parts):
-            continue
-        if name.name.lower() == LIVE.lower():
+    files = {} if place.single or not place.home else tool_files(library, place.home)
+    for name in files:
+        if name.lower().endswith(f"/{LIVE.lower()}"):
             raise SkillXError(f"{place.home}/{name}: a skill inside a skill would be loaded with no review.")
-        if len(files) == MAX_FILES or path.stat().st_size > MAX_CARD_BYTES:
-            raise SkillXError(f"{place.home} is over the limit of {MAX_FILES} files of {MAX_CARD_BYTES:,} bytes each.")
-        files[str(name)] = library.file(f"{place.home}/{name}").read_bytes()
-    return files
+    return {name: content for name, content in files.items() if "/." not in f"/{name}"}

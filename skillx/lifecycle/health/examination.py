@@ -1,0 +1,91 @@
+"""What the proposals are drawn from, and the form that each takes."""
+
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from functools import cached_property
+from typing import NamedTuple
+
+from skillx.cards.layout import place_of
+from skillx.cards.library import Library
+from skillx.cards.model import Card
+from skillx.cards.writer import Change
+from skillx.errors import SkillXError
+from skillx.evidence.confidence import Standings
+from skillx.evidence.history import History
+from skillx.evidence.ledger import Ledger
+from skillx.git import git
+from skillx.lifecycle.health.report import CardHealth, Period, Proposal
+from skillx.settings import Table
+
+NEW_DAYS = 30
+
+
+class HealthSettings(Table, frozen=True):
+    pinned: tuple[str, ...] = ()
+    """The names of cards that are never archived."""
+
+
+class Plan(NamedTuple):
+    proposal: Proposal
+    carry_out: Callable[[Change, Ledger], object] | None = None
+    """Raises `SkillXError`, having changed nothing, if it cannot be done after all."""
+
+
+class Patient(NamedTuple):
+    card: Card
+    versions: list[Card]
+    history: History
+    health: CardHealth
+
+    @property
+    def candidate(self) -> Card | None:
+        """The next version of a live card."""
+        return next((other for other in self.versions if other.status == "candidate" and other != self.card), None)
+
+
+@dataclass
+class Examination:
+    library: Library
+    period: Period
+    standings: Standings
+    cards: list[Card]
+    """Every version of every card."""
+    patients: list[Patient]
+    """The live cards and the first drafts."""
+    activity: Counter[str]
+    """The hits and misses of each day, for the whole library."""
+
+    def is_pinned(self, card: Card) -> bool:
+        return card.name in self._pinned or str(card.fields.get("pinned")).lower() in ("true", "yes", "on", "1")
+
+    def written(self, card: Card) -> str:
+        """The day of a card's last change. In a fresh clone every file is of today, and only git knows better."""
+        modified = datetime.fromtimestamp(self.library.file(card.path).stat().st_mtime, UTC).date().isoformat()
+        return min(modified, self._committed.get(card.path, modified))
+
+    def is_new(self, patient: Patient) -> bool:
+        history = patient.history
+        first = [entry.use.time for entry in history.uses[:1]] + [count.day for count in history.served]
+        return min([*first, self.written(patient.card)]) > self.period.ago(NEW_DAYS)
+
+    def home_is_free(self, name: str) -> bool:
+        return all(name not in (card.name, place_of(card.path).home) for card in self.cards)
+
+    @cached_property
+    def _pinned(self) -> tuple[str, ...]:
+        return self.library.settings("health", HealthSettings).pinned
+
+    @cached_property
+    def _committed(self) -> dict[str, str]:
+        try:
+            log = git(self.library.root, "log", "-z", "--format=%x01%cs", "--name-only", "--relative", "--", ".")
+            edited = git(self.library.root, "diff", "-z", "--name-only", "--relative", "HEAD")
+        except SkillXError:
+            return {}  # No repository, or no commit yet.
+        days = {}
+        for commit in reversed(log.decode(errors="replace").split("\x01")):
+            day, *paths = commit.replace("\0\n", "\0").split("\0")
+            days.update(dict.fromkeys(paths, day))
+        return {path: days[path] for path in days.keys() - edited.decode(errors="replace").split("\0")}

@@ -1,0 +1,179 @@
+"""The figures of the report, for each card and for the library."""
+
+from bisect import bisect_right
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from datetime import datetime, timedelta
+from itertools import pairwise
+from math import sqrt
+from statistics import fmean, median
+from typing import Literal
+
+from skillx.cards.model import Card
+from skillx.evidence.calls import ToolCall
+from skillx.evidence.confidence import Standing
+from skillx.evidence.history import History, Judged, is_day, outcome_of
+from skillx.evidence.runs import Ingested
+from skillx.evidence.trials import MIN_RUNS, Gap, rate_gap
+from skillx.evidence.used import Served
+from skillx.lifecycle.health.report import Bar, CardHealth, Comparison, Period, Sample
+
+SIGNIFICANT = 1.96  # Standard errors: by chance, once in twenty.
+MIN_USES = 5  # Under this a rate says nothing.
+MIN_SHAPES = 3  # Outputs in a row that make a new shape more than an oddity.
+EARLIER_USES = 50  # What a trend is measured against.
+TOOL_SUCCESS, TOOL_SECONDS, TOOL_CORRECTED = 0.95, 3.0, 0.2
+RIGHT_AFTER = timedelta(seconds=60)
+
+
+def card_health(
+    card: Card, standing: Standing, history: History, period: Period, trial: str, warnings: list[str]
+) -> CardHealth:
+    uses = [entry for entry in history.uses if entry.use.time >= period.since]
+    earlier = [entry for entry in history.uses[: len(history.uses) - len(uses)] if entry.verdict is not None]
+    now, before = tally(uses), tally(earlier[-EARLIER_USES:])
+    hits = hits_by_day(history)
+    step, left = next(iter(Counter(entry.use.step for entry in uses if entry.use.step).most_common(1)), (None, 0))
+    verdicts = ((entry.use.time[:10], entry.verdict) for entry in history.uses)
+    return CardHealth(
+        name=card.name,
+        kind=card.kind,
+        status=card.status,
+        path=card.path,
+        description=card.description,
+        confidence=standing.confidence,
+        withheld=standing.withheld,
+        all_successes=standing.successes,
+        all_failures=standing.failures,
+        hits=sum(count for day, count in hits.items() if period.holds(day)),
+        last_hit=max(hits, default=""),
+        successes=now[0],
+        failures=now[1],
+        success_rate=_rate(*now),
+        earlier_rate=_rate(*before),
+        trend=_trend(now, before),
+        ignored=sum(entry.use.course == "ignored" for entry in uses),
+        left_at_step=step,
+        left=left,
+        drift=_drift(history.uses, period),
+        trial=trial,
+        warnings=warnings,
+        bars=bars(period, verdicts, hits) if hits else [],
+    )
+
+
+def hits_by_day(history: History) -> Counter[str]:
+    """A use is a hit too, whoever loaded the card; the larger count is taken, since most hits are both."""
+    served: Counter[str] = Counter()
+    for count in history.served:
+        served[count.day] += count.hits
+    hits = served | Counter(entry.use.time[:10] for entry in history.uses)
+    return Counter({day: count for day, count in hits.items() if is_day(day)})
+
+
+def misses_by_day(served: Iterable[Served], period: Period) -> Counter[str]:
+    misses: Counter[str] = Counter()
+    for count in served:
+        if not count.card and is_day(count.day) and count.day <= period.as_of:
+            misses[count.day] += count.hits
+    return misses
+
+
+def tally(uses: Iterable[Judged]) -> tuple[int, int]:
+    """Successes and failures."""
+    verdicts = Counter(entry.verdict for entry in uses)
+    return verdicts[True], verdicts[False]
+
+
+def bars(
+    period: Period,
+    verdicts: Iterable[tuple[str, bool | None]],
+    hits: Counter[str],
+    misses: Counter[str] | None = None,
+) -> list[Bar]:
+    starts = period.bars
+    found = [Bar(day) for day in ("", *starts)]  # The first takes all that is too old for the chart.
+    for (day, verdict), count in Counter(verdicts).items():
+        bar = found[bisect_right(starts, day)]
+        bar.successes += count * (verdict is True)
+        bar.failures += count * (verdict is False)
+        bar.unverified += count * (verdict is None)
+    for day in hits.keys() | (misses or {}):
+        bar = found[bisect_right(starts, day)]
+        bar.hits += hits[day]
+        bar.misses += misses[day] if misses else 0
+    return found[1:]
+
+
+def comparisons(runs: Sequence[Ingested], helped: set[str]) -> list[Comparison]:
+    """Runs that had a card against those that had none. Nothing was drawn by lot, so this shows no cause."""
+    sides = [run for run in runs if run.run in helped], [run for run in runs if run.run not in helped]
+    return [
+        _compare("success", *([float(won) for run in side if (won := outcome_of(run)) is not None] for side in sides)),
+        _compare("calls", *([float(run.calls) for run in side] for side in sides)),
+        _compare("tokens", *([float(run.tokens) for run in side if run.tokens] for side in sides)),
+    ]
+
+
+def tool_warnings(history: History, calls: Sequence[ToolCall], period: Period) -> Iterator[str]:
+    """A runnable skill is held to more than a card that is read: callers do not look at its steps."""
+    own = [entry for entry in history.uses if entry.use.outcome != "unknown" and period.holds(entry.use.time)]
+    won, lost = tally(own)
+    if won < TOOL_SUCCESS * (won + lost):
+        yield f"{won} of {won + lost} calls succeeded, under {TOOL_SUCCESS:.0%}"
+    if (seconds := [entry.use.seconds for entry in own if entry.use.seconds]) and median(seconds) > TOOL_SECONDS:
+        yield f"a call usually takes {median(seconds):.1f} s, over {TOOL_SECONDS:.0f} s"
+    in_turn = sorted(calls, key=lambda call: (call.conversation, call.time))
+    corrected = sum(_corrects(first, second) for first, second in pairwise(in_turn))
+    if corrected > 1 and corrected >= TOOL_CORRECTED * len(calls):
+        yield f"{corrected} of {len(calls)} calls were corrected right after"
+
+
+def _corrects(first: ToolCall, second: ToolCall) -> bool:
+    """Whether one request was tried again at once with other arguments. Working through a list is not that."""
+    same_need = first.conversation == second.conversation and first.request == second.request
+    if not same_need or first.arguments == second.arguments or (first.status == "success" and not first.request):
+        return False
+    return datetime.fromisoformat(second.time) - datetime.fromisoformat(first.time) <= RIGHT_AFTER
+
+
+def _rate(won: int, lost: int) -> float | None:
+    return round(won / (won + lost), 3) if won + lost else None
+
+
+def _trend(now: tuple[int, int], before: tuple[int, int]) -> Literal["rising", "falling", "steady", "unknown"]:
+    if min(sum(now), sum(before)) < MIN_USES:
+        return "unknown"
+    score = rate_gap(*now, *before).score
+    return "steady" if abs(score) < SIGNIFICANT else "rising" if score > 0 else "falling"
+
+
+def _drift(uses: Sequence[Judged], period: Period) -> str:
+    """The latest outputs share a shape that those before them, which mostly had one shape, did not have."""
+    shaped = [entry.use for entry in uses if entry.use.shape]
+    latest = shaped[-1].shape if shaped else ""
+    change = next((at + 1 for at in reversed(range(len(shaped))) if shaped[at].shape != latest), 0)
+    before = Counter(use.shape for use in shaped[max(0, change - EARLIER_USES) : change])
+    if min(change, len(shaped) - change) < MIN_SHAPES or not period.holds(shaped[change + MIN_SHAPES - 1].time):
+        return ""
+    usual, count = before.most_common(1)[0]
+    if usual == latest or 3 * count < 2 * before.total() or 10 * before[latest] > before.total():
+        return ""
+    old, new = usual.partition(" ")[0], latest.partition(" ")[0]
+    what = "its output has other fields" if old == new else f"its output went from {old} to {new}"
+    return f"{what} since {shaped[change].time[:10]}"
+
+
+def _compare(measure: Literal["success", "calls", "tokens"], ours: list[float], theirs: list[float]) -> Comparison:
+    samples = [Sample(round(fmean(side), 3) if side else None, len(side)) for side in (ours, theirs)]
+    if min(len(ours), len(theirs)) < MIN_RUNS:
+        return Comparison(measure, samples[0], samples[1], "too few runs")
+    gap = Gap(fmean(ours) - fmean(theirs), sqrt(_squared_error(ours) + _squared_error(theirs)))
+    if abs(gap.size) <= SIGNIFICANT * gap.error:
+        return Comparison(measure, samples[0], samples[1], "no clear difference")
+    return Comparison(measure, samples[0], samples[1], "higher" if gap.size > 0 else "lower")
+
+
+def _squared_error(values: list[float]) -> float:
+    mean = fmean(values)
+    return fmean([(value - mean) ** 2 for value in values]) / (len(values) - 1)

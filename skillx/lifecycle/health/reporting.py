@@ -1,0 +1,129 @@
+"""Draws up the report, and carries out its proposals."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
+
+from msgspec.structs import replace
+
+from skillx.cards.layout import TOOL, beside, place_of
+from skillx.cards.library import Library
+from skillx.cards.model import Card
+from skillx.cards.writer import Change
+from skillx.errors import SkillXError
+from skillx.evidence.calls import logged_calls
+from skillx.evidence.confidence import Standings
+from skillx.evidence.history import Histories, History, histories, outcome_of
+from skillx.evidence.ledger import Ledger, recording
+from skillx.evidence.runs import Ingested
+from skillx.evidence.serving import daily_counts
+from skillx.evidence.trials import share
+from skillx.evidence.used import Served
+from skillx.evidence.weighing import standings_by
+from skillx.git import project_at
+from skillx.lifecycle.health import figures, reshaping, verdicts
+from skillx.lifecycle.health.examination import Examination, Patient, Plan
+from skillx.lifecycle.health.report import Period, Proposal, Report
+from skillx.lifecycle.health.uncovered import uncovered
+
+# The most pressing first: a card gets only the first change that is proposed for it.
+PROPOSERS = (
+    verdicts.trials,
+    verdicts.failing,
+    verdicts.proven,
+    verdicts.duplicates,
+    verdicts.idle,
+    reshaping.splits,
+    reshaping.sequences,
+    reshaping.bypassed,
+)
+
+
+def examine(
+    library: Library, *, since: str = "", as_of: str = "", apply: bool = False, dry_run: bool = False
+) -> Report:
+    """The report on some days, by default the last seven. With `apply`, make its changes and compact the ledger."""
+    period = Period.given(since, as_of)
+    if not library.root.is_dir():
+        raise SkillXError(f"There is no library at {library.root}. Start one with: skillx ingest TRACE")
+    if not apply:
+        return _examined(library, Ledger.read(library), period)[0]
+    with recording(library, dry_run=dry_run, compact=True) as (change, ledger):
+        report, plans = _examined(library, ledger, period)
+        return replace(report, proposals=[_carried_out(plan, change, ledger, dry_run) for plan in plans])
+
+
+def _examined(library: Library, ledger: Ledger, period: Period) -> tuple[Report, list[Plan]]:
+    for count in daily_counts(library):
+        ledger.record(count)
+    found, cards = histories(ledger, until=period.as_of), library.read().cards
+    standings = standings_by(found, day=period.as_of)
+    patients = list(_patients(library, cards, found, standings, period))
+    hits = sum(map(figures.hits_by_day, found.cards.values()), Counter[str]())
+    misses = figures.misses_by_day(ledger.unordered(Served), period)
+    exam = Examination(library, period, standings, cards, patients, hits + misses)
+    plans = list(_one_for_each_card(plan for propose in PROPOSERS for plan in propose(exam)))
+
+    all_runs = [run for run in ledger.unordered(Ingested) if run.day <= period.as_of]
+    runs = [run for run in all_runs if run.day >= period.since or not run.day]
+    helped = {e.use.run for history in found.cards.values() for e in history.uses if e.use.course != "ignored"}
+    sources = {source.id for patient in patients for source in patient.history.sources if patient.card.steps}
+    requests, errors = uncovered(library, period, runs, helped | sources)
+    report = Report(
+        project=project_at(library.root) or library.root.parent.name,
+        since=period.since,
+        as_of=period.as_of,
+        hits=sum(count for day, count in hits.items() if period.holds(day)),
+        misses=sum(count for day, count in misses.items() if period.holds(day)),
+        runs=len(runs),
+        undated_runs=sum(not run.day for run in runs),
+        comparisons=figures.comparisons(runs, helped),
+        bars=figures.bars(period, ((run.day, outcome_of(run)) for run in all_runs), hits, misses),
+        cards=sorted(
+            (patient.health for patient in patients), key=lambda card: (-card.hits, -card.confidence, card.name)
+        ),
+        uncovered_requests=requests,
+        uncovered_errors=errors,
+        proposals=[plan.proposal for plan in plans],
+    )
+    return report, plans
+
+
+def _patients(
+    library: Library, cards: list[Card], found: Histories, standings: Standings, period: Period
+) -> Iterator[Patient]:
+    homes, calls = defaultdict(list), defaultdict(list)
+    for version in cards:
+        homes[place_of(version.path).home].append(version)
+    for call in logged_calls(library, period.since, period.as_of):
+        calls[standings.owners.get(call.card, call.card)].append(call)
+    for versions in homes.values():
+        by_status = {version.status: version for version in versions}
+        if (card := by_status.get("live") or by_status.get("candidate")) is None:
+            continue
+        owner, trial = standings.owner(card), ""
+        history = found.cards.get(owner, History())
+        if card.status == "live" and (candidate := by_status.get("candidate")):
+            score = standings.trial(candidate)
+            trial = f"its candidate is on trial at {share(score)}%: {score}"
+        runnable = not place_of(card.path).single and (library.root / beside(card.path, TOOL)).exists()
+        warnings = list(figures.tool_warnings(history, calls[owner], period)) if runnable else []
+        health = figures.card_health(card, standings.of(card), history, period, trial, warnings)
+        yield Patient(card, versions, history, health)
+
+
+def _one_for_each_card(plans: Iterable[Plan]) -> Iterator[Plan]:
+    changed: set[str] = set()
+    for plan in plans:
+        if changed.isdisjoint(plan.proposal.cards):
+            changed.update(plan.proposal.cards if plan.carry_out else ())
+            yield plan
+
+
+def _carried_out(plan: Plan, change: Change, ledger: Ledger, dry_run: bool) -> Proposal:
+    if plan.carry_out is None:
+        return plan.proposal
+    try:
+        plan.carry_out(change, ledger)
+    except SkillXError as error:
+        return replace(plan.proposal, change=str(error), automatic=False)
+    return replace(plan.proposal, applied=not dry_run)

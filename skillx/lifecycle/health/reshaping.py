@@ -1,0 +1,159 @@
+"""Proposals that change what cards say: split, join and reword. Each writes a candidate, from lines that exist."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from itertools import pairwise
+
+from skillx.cards.editing import add_lines, set_field
+from skillx.cards.layout import CANDIDATE, beside, place_of, slug
+from skillx.cards.model import Card, Line, Section
+from skillx.cards.quoting import prose
+from skillx.cards.reading import parse_card
+from skillx.cards.rendering import Draft, is_chinese, render_card
+from skillx.cards.writer import Change
+from skillx.evidence.history import Judged, outcome_of
+from skillx.evidence.ledger import Ledger
+from skillx.evidence.trials import CLEAR, rate_gap
+from skillx.keys import key_of
+from skillx.lifecycle.confirming import request_of
+from skillx.lifecycle.health.examination import Examination, Patient, Plan
+from skillx.lifecycle.health.figures import EARLIER_USES, MIN_USES, tally
+from skillx.lifecycle.health.report import Proposal, Remedy
+from skillx.lifecycle.trials import decide
+from skillx.traces.store import Store
+
+ALWAYS = 0.9  # Of each skill's uses, for two to be one job.
+OFTEN = 0.4  # Of a skill's uses, for those that stop early to be a job of their own.
+BYPASSED = 0.6  # Three skills are served at a time and one is needed, so only runs that followed no card count.
+MAX_BOUNDARIES = 3
+SHARED: tuple[Section, ...] = ("prerequisites", "constraints", "not_for", "pitfalls", "failure_case")
+
+
+def splits(exam: Examination) -> Iterator[Plan]:
+    for patient in _live_skills(exam):
+        card, uses = patient.card, patient.history.uses[-2 * EARLIER_USES :]
+        if found := _odd_environment(uses):
+            place, reason = found
+            name = slug(f"{card.name[:40]}-{place}")
+            draft = _draft(name, [card], card.description, card.lines("steps"), environments=(place,))
+            yield from _drafting(exam, "split", [patient], reason, draft, f", to be mended for {place}")
+        elif found_stop := _early_stop(uses):
+            step, reason = found_stop
+            starts = [at for at, line in enumerate(card.lines("steps")) if not line.depth]
+            if 2 < step <= len(starts):
+                steps = card.lines("steps")[: starts[step - 1]]
+                draft = _draft(slug(f"{card.name[:50]}-first-part"), [card], " ".join(s.text for s in steps), steps)
+                yield from _drafting(exam, "split", [patient], reason, draft, f", of steps 1 to {step - 1}")
+
+
+def sequences(exam: Examination) -> Iterator[Plan]:
+    """Two skills that runs always follow one after the other."""
+    skills = _live_skills(exam)
+    by_run: dict[str, list[tuple[int, int]]] = defaultdict(list)
+    for number, patient in enumerate(skills):
+        for entry in patient.history.uses:
+            if entry.use.course == "followed" and entry.run and entry.run.calls:
+                by_run[entry.use.run].append((entry.use.start, number))
+    alone = Counter(number for cards in by_run.values() for _, number in cards)
+    in_turn = (pairwise(sorted(cards)) for cards in by_run.values() if len(cards) > 1)
+    together = Counter((first[1], second[1]) for pairs in in_turn for first, second in pairs if first[0] < second[0])
+    for (a, b), count in sorted(together.items()):
+        if count >= max(MIN_USES, ALWAYS * max(alone[a], alone[b])):
+            first, second = skills[a].card, skills[b].card
+            steps = [*first.lines("steps"), *second.lines("steps")]
+            name = slug(f"{first.name[:29]}-then-{second.name[:29]}")
+            draft = _draft(name, [first, second], f"{first.purpose} {second.purpose}", steps)
+            reason = f"they were followed in this order in {count} of {max(alone[a], alone[b])} runs"
+            yield from _drafting(exam, "merge", [skills[a], skills[b]], reason, draft, ", with the steps of both")
+
+
+def bypassed(exam: Examination) -> Iterator[Plan]:
+    """A card that agents are served and go round: it draws the wrong requests, or does not convince."""
+    helped = {
+        e.use.run
+        for patient in exam.patients
+        for e in patient.history.uses
+        if e.use.course != "ignored" and patient.card.steps
+    }
+    for patient in _live_skills(exam):
+        card = patient.card
+        uses = [e for e in patient.history.uses if e.use.course != "ignored" or e.use.run not in helped][-EARLIER_USES:]
+        ignored = [entry for entry in uses if entry.use.course == "ignored" and entry.use.revision == card.revision]
+        if len(ignored) < max(MIN_USES, BYPASSED * len(uses)):
+            continue
+        reason = f"agents went round it in {len(ignored)} of {len(uses)} runs that were served it"
+        runs = Store(exam.library.state).get(entry.use.run for entry in ignored if outcome_of(entry.run))
+        requests = Counter(filter(None, map(request_of, runs))).most_common(MAX_BOUNDARIES)
+        form = "“{}”这类请求。" if is_chinese(card.description) else 'Requests such as "{}".'
+        lines = [Line(form.format(prose(text))) for text, _ in requests]
+        drafted = any(word.action == "create" and word.by == "evidence" for word in patient.history.decisions)
+        if lines and not (drafted or patient.candidate or place_of(card.path).single):
+            change = "write a candidate whose boundary names the requests that were met without it"
+            yield Plan(
+                Proposal("reword", (card.name,), reason, change),
+                partial(_write, partial(_bounded, card, lines), reason),
+            )
+        else:
+            advice = "narrow its description if those requests were not its job, else make its steps plainer"
+            yield Plan(Proposal("reword", (card.name,), reason, advice, automatic=False))
+
+
+def _live_skills(exam: Examination) -> list[Patient]:
+    return [each for each in exam.patients if each.card.status == "live" and each.card.steps and each.history.uses]
+
+
+def _odd_environment(uses: Sequence[Judged]) -> tuple[str, str] | None:
+    """An environment in which the card mostly fails, while elsewhere it mostly works."""
+    total = tally(uses)
+    for place in sorted({entry.run.environment for entry in uses if entry.run and entry.run.environment}):
+        won, lost = tally(entry for entry in uses if entry.run and entry.run.environment == place)
+        others = total[0] - won, total[1] - lost
+        if min(won + lost, sum(others)) >= MIN_USES and won < lost and rate_gap(*others, won, lost).score >= CLEAR:
+            return place, f"it works in {others[0]} of {sum(others)} uses, but in {place} in {won} of {won + lost}"
+    return None
+
+
+def _early_stop(uses: Sequence[Judged]) -> tuple[int, str] | None:
+    """A step at which many runs leave the card and still succeed, while others need it all."""
+    stops = Counter(entry.use.step for entry in uses if entry.use.course == "left" and outcome_of(entry.run))
+    for step, count in stops.most_common(1):
+        if count >= max(MIN_USES, OFTEN * len(uses)) and tally(uses)[0] >= MIN_USES:
+            return step, f"{count} of {len(uses)} runs left it at step {step} and still succeeded"
+    return None
+
+
+def _draft(
+    name: str, cards: Sequence[Card], description: str, steps: Sequence[Line], environments: tuple[str, ...] = ()
+) -> Draft:
+    sections = {part: list({line.key: line for c in cards for line in c.lines(part)}.values()) for part in SHARED}
+    return Draft(
+        id=key_of("skill", name),
+        name=name,
+        description=description,
+        tags=tuple(dict.fromkeys(tag for card in cards for tag in card.tags)),
+        environments=environments or cards[0].environments,
+        projects=cards[0].projects,
+        sections={**sections, "steps": steps},
+    )
+
+
+def _drafting(
+    exam: Examination, action: Remedy, patients: list[Patient], reason: str, draft: Draft, about: str
+) -> Iterator[Plan]:
+    """A plan to write a new card, unless it is there or a person has removed it."""
+    if exam.home_is_free(draft.name) and draft.id not in exam.standings.owners:
+        names = tuple(patient.card.name for patient in patients)
+        proposal = Proposal(action, names, reason, f"draft the candidate {draft.name}{about}")
+        yield Plan(proposal, partial(_write, partial(render_card, draft), reason))
+
+
+def _bounded(card: Card, lines: list[Line]) -> Card:
+    candidate = add_lines(parse_card(card.text, beside(card.path, CANDIDATE)), "not_for", lines)
+    return set_field(candidate, "version", str(int(card.version) + 1)) if card.version.isdecimal() else candidate
+
+
+def _write(make: Callable[[], Card], reason: str, change: Change, ledger: Ledger) -> None:
+    card = make()
+    change.create(card.path, card.text)
+    decide(ledger, card, "create", "evidence", reason)

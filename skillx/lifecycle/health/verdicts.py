@@ -1,0 +1,143 @@
+"""Proposals that change a card's status: roll back, end a trial, promote, merge duplicates, archive."""
+
+from collections.abc import Iterator
+from functools import partial
+
+from skillx.cards.model import Card
+from skillx.cards.status import make_archived, make_live
+from skillx.cards.writer import Change
+from skillx.errors import SkillXError
+from skillx.evidence.history import is_day
+from skillx.evidence.ledger import Ledger
+from skillx.evidence.trials import CLEAR, rate_gap
+from skillx.lifecycle.health.examination import Examination, Patient, Plan
+from skillx.lifecycle.health.figures import EARLIER_USES, MIN_USES, tally
+from skillx.lifecycle.health.report import WEEK, Proposal
+from skillx.lifecycle.promotion import earlier_version, restore
+from skillx.lifecycle.trials import Pair, decide, end, ruling_on
+from skillx.review.gate import objections
+from skillx.review.merging import merge_pairs
+from skillx.review.pairs import Pair as Related
+from skillx.review.pairs import find_pairs, split_for
+
+IDLE_DAYS = 30
+# A card is idle only while others are in use: in this many different weeks, and this many times in all.
+BUSY_WEEKS, BUSY_SEARCHES = 4, 10
+CONVERSATIONS = 2  # With a verified success, for a first draft to go live.
+
+
+def trials(exam: Examination) -> Iterator[Plan]:
+    for patient in exam.patients:
+        pair = Pair(patient.card, patient.candidate) if patient.candidate else None
+        if pair and (ruling := ruling_on(exam.library, exam.standings, pair)):
+            change = "make its candidate live" if ruling.action == "promote" else "archive its candidate"
+            proposal = Proposal(ruling.action, (pair.live.name,), f"in its trial {ruling.reason}", change)
+            yield Plan(proposal, partial(end, pair=pair, ruling=ruling))
+
+
+def failing(exam: Examination) -> Iterator[Plan]:
+    """A card that worked and now fails goes back to its earlier version. With none, a withheld one is archived."""
+    for patient in exam.patients:
+        card, withheld = patient.card, patient.health.withheld
+        if card.status != "live" or not (reason := _collapse(patient) or withheld):
+            continue
+        earlier = earlier_version(patient.versions, patient.history.decisions)
+        if earlier and not exam.standings.of(earlier).withheld:
+            proposal = Proposal("rollback", (card.name,), reason, f"restore {earlier.path}")
+            yield Plan(proposal, partial(restore, earlier=earlier, live=card, by="evidence", reason=reason))
+        elif withheld and not (patient.candidate or exam.is_pinned(card) or exam.is_new(patient) or _cited(exam, card)):
+            yield _archiving(card, reason)
+        else:
+            step = f"step {patient.health.left_at_step}" if patient.health.left_at_step else "its steps"
+            advice = f"there is no earlier version to roll back to: mend {step}, or run: skillx archive {card.name}"
+            yield Plan(Proposal("mend", (card.name,), reason, advice, automatic=False))
+
+
+def proven(exam: Examination) -> Iterator[Plan]:
+    """First drafts that were served and worked. Those that only their source runs vouch for are `distill`'s."""
+    for card, _, history, health in exam.patients:
+        worked = {entry.run.conversation if entry.run else entry.use.run for entry in history.uses if entry.verdict}
+        won, lost = tally(history.uses)
+        if card.status == "candidate" and len(worked) >= CONVERSATIONS and won > lost and not health.withheld:
+            reason = f"it worked in {won} of {won + lost} verified uses"
+            if objected := objections(exam.library, card, others=exam.cards):
+                advice = f"{objected[0]} Review it, then run: skillx promote {card.name}"
+                yield Plan(Proposal("promote", (card.name,), reason, advice, automatic=False))
+            else:
+                yield Plan(Proposal("promote", (card.name,), reason, "make it live"), partial(_promote, card, reason))
+
+
+def duplicates(exam: Examination) -> Iterator[Plan]:
+    live = {patient.card.path: patient.card for patient in exam.patients if patient.card.status == "live"}
+    for pair in find_pairs(live.values()):
+        names, reason = tuple(sorted((pair.a.name, pair.b.name))), pair.why[0].lower() + pair.why[1:].rstrip(".")
+        if pair.relation == "conflict":
+            yield Plan(Proposal("split", names, reason, split_for(pair), automatic=False))
+        elif pair.relation == "duplicate" and not any(exam.is_pinned(live[side.path]) for side in (pair.a, pair.b)):
+            proposal = Proposal("merge", names, reason, "keep the better proven one, with the lines of both")
+            yield Plan(proposal, partial(_merge, pair, exam.cards))
+
+
+def idle(exam: Examination) -> Iterator[Plan]:
+    days = {patient.card.path: _idle_days(exam, patient) for patient in exam.patients if patient.card.status == "live"}
+    staying = (patient.card for patient in exam.patients if not days.get(patient.card.path))
+    cited = {name for card in staying for name in card.skill_refs}
+    for patient in exam.patients:
+        if days.get(patient.card.path) and patient.card.name not in cited:
+            yield _archiving(patient.card, f"no hit for {days[patient.card.path]} days, while the library was in use")
+
+
+def _idle_days(exam: Examination, patient: Patient) -> int:
+    """For how long a card has had no hit, if that is reason to archive it; else 0."""
+    card, _, history, health = patient
+    if health.last_hit > exam.period.ago(IDLE_DAYS) or not exam.activity or exam.is_pinned(card) or patient.candidate:
+        return 0
+    signs = [health.last_hit or exam.written(card)]
+    signs += [decision.day for decision in history.decisions if decision.day <= exam.period.as_of]
+    signs += [source.run.day for source in history.sources if source.run] + [vote.time[:10] for vote in history.votes]
+    last = max(filter(is_day, signs))
+    # Only the last weeks count: a library that nobody uses now says nothing of its cards, however busy it once was.
+    busy = {day: count for day, count in exam.activity.items() if day > max(last, exam.period.ago(IDLE_DAYS))}
+    weeks = {exam.period.age(day) // WEEK for day in busy}
+    in_use = len(weeks) >= BUSY_WEEKS and sum(busy.values()) >= BUSY_SEARCHES
+    return exam.period.age(last) if in_use and exam.period.age(last) >= IDLE_DAYS else 0
+
+
+def _collapse(patient: Patient) -> str:
+    """Says so if the card's latest uses mostly failed, where those before them mostly worked."""
+    judged = [entry for entry in patient.history.uses if entry.verdict is not None and entry.use.arm != "candidate"]
+    changed = max(
+        (word.time for word in patient.history.decisions if word.action in ("rollback", "reinstate")), default=""
+    )
+    fresh = sum(entry.use.time > changed for entry in judged)
+    for count in (count for count in (MIN_USES, 2 * MIN_USES, 4 * MIN_USES) if count <= fresh):
+        (won, lost), (was, was_not) = tally(judged[-count:]), tally(judged[-count - EARLIER_USES : -count])
+        if won < lost and was > was_not and rate_gap(was, was_not, won, lost).score >= CLEAR:
+            return f"it worked in {was} of {was + was_not} uses, then failed in {lost} of the last {count}"
+    return ""
+
+
+def _cited(exam: Examination, card: Card) -> bool:
+    return any(card.name in patient.card.skill_refs for patient in exam.patients)
+
+
+def _archiving(card: Card, reason: str) -> Plan:
+    def archive(change: Change, ledger: Ledger) -> None:
+        make_archived(change, card)
+        decide(ledger, card, "archive", "evidence", reason)
+
+    return Plan(Proposal("archive", (card.name,), reason, "archive it"), archive)
+
+
+def _promote(card: Card, reason: str, change: Change, ledger: Ledger) -> None:
+    decide(ledger, make_live(change, card), "promote", "evidence", reason)
+
+
+def _merge(pair: Related, cards: list[Card], change: Change, ledger: Ledger) -> None:
+    if any(
+        pair.a.name in card.skill_refs or pair.b.name in card.skill_refs for card in cards if card.path in change.files
+    ):
+        raise SkillXError("a card that refers to them has just been changed; run this again")
+    for merged in merge_pairs(change, ledger, [pair], cards, "evidence"):
+        if merged.refused:
+            raise SkillXError(merged.refused)

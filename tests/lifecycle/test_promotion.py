@@ -1,0 +1,65 @@
+import pytest
+from skills_ref import validate
+
+
+def test_promote_fills_the_gaps_and_writes_a_valid_skill(skillx, report_skill):
+    folder = report_skill(file="candidate.md", not_for="", failure_case="").parent
+    assert "--not-for TEXT --failure-case TEXT" in skillx("promote", "weekly-report").err
+    assert (
+        skillx("promote", "weekly-report", "--not-for", "Monthly figures.", "--failure-case", "Step 2 hung.").code == 0
+    )
+    assert validate(folder) == [] and not (folder / "candidate.md").exists()
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("name: weekly-report", "name: Weekly_Report"),
+        ("name: weekly-report", "name: other-name"),
+        ("name: weekly-report", "name: weekly-report\ntrigger: on Mondays"),
+        ("name: weekly-report", "name: weekly-report\nmetadata: {a: b}"),
+        ("name: weekly-report", "name: weekly-report\ncompatibility: needs: a token"),
+        ("to the team.", "x" * 1100),
+        ("---\nname", "\ufeff---\nname"),
+    ],
+    ids=lambda text: text[-20:],
+)
+def test_promote_refuses_what_the_validator_of_the_spec_rejects(skillx, report_skill, old, new):
+    candidate = report_skill(file="candidate.md")
+    candidate.write_text(candidate.read_text().replace(old, new), encoding="utf-8")
+    result = skillx("promote", "weekly-report")
+    assert result.code == 1 and "candidate.md:" in result.err
+    assert validate(candidate.rename(candidate.with_name("SKILL.md")).parent)
+
+
+def test_promote_refuses_a_description_that_is_still_to_do(skillx, write_skill):
+    write_skill("deploy", "TODO: say what it does and when to use it.", file="candidate.md")
+    assert "lacks a description" in skillx("promote", "deploy").err
+
+
+def test_rollback_goes_back_one_version_at_a_time(skillx, report_skill):
+    live, texts = report_skill(), []
+    for number in (2, 3):
+        texts.append(live.read_bytes())
+        report_skill([f"Call `fetch_v{number}`."], file="candidate.md")
+        skillx("promote", "weekly-report")
+    skillx("rollback", "weekly-report", "--dry-run")
+    for text in reversed(texts):
+        skillx("rollback", "weekly-report")
+        assert live.read_bytes() == text
+
+
+def test_rollback_brings_an_archived_card_back_as_it_was(skillx, report_skill):
+    live = report_skill(not_for="")
+    before = live.read_bytes()
+    skillx("archive", "weekly-report")
+    assert not live.exists()
+    skillx("rollback", "weekly-report")
+    assert live.read_bytes() == before
+
+
+def test_a_person_can_withdraw_just_the_candidate(skillx, report_skill):
+    live, candidate = report_skill(), report_skill(["Call `other`."], file="candidate.md")
+    skillx("archive", "weekly-report", "--candidate")
+    assert live.exists() and not candidate.exists()
+    assert skillx("rollback", "weekly-report").code == 1
