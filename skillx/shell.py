@@ -10,7 +10,8 @@ from msgspec import Struct
 if TYPE_CHECKING:
     from tree_sitter import Node, Parser
 
-MAX_LINE_CHARS = 200_000  # A script in a here-document is a tenth of this; the rest of a longer line is not read.
+# On broken input the grammar's recovery is quadratic. A longer line is a file in a here-document, whose middle can go.
+MAX_LINE_CHARS = 16_000
 MAX_SHELL_DEPTH = 3  # `bash -c` inside `bash -c` inside `bash -c`.
 
 PLAIN_LINE = re.compile(r"[A-Za-z./][\w./-]*(?: [\w./:=@%+,*~^-]+)*")
@@ -28,15 +29,23 @@ WRAPPERS = {
     "conda run": "-n -p",
 }
 INTERPRETERS = frozenset({"python", "py", "node", "ruby", "perl", "php", "tsx", "ts-node", "pwsh", "Rscript", *SHELLS})
-# Programs whose first word, or first two, say what they do.
+# Programs whose first operand, or first two, say what they do, also after options.
 ONE_VERB = re.compile(
     r"git|npm|pnpm|yarn|bun|deno|pip|pipx|uv|poetry|pdm|conda|mamba|cargo|rustup|go|make|just|task|mise|rake|rails|gem"
     r"|bundle|composer|mvnw?|gradlew?|bazel|dotnet|swift|flutter|mix|docker|docker-compose|podman|kubectl|helm|brew"
-    r"|terraform|apt|apt-get|dnf|yum|apk|systemctl|ruff|pre-commit|golangci-lint|alembic|prisma|hg|svn|.*manage\.py"
+    r"|terraform|apt|apt-get|dnf|yum|apk|systemctl|ruff|pre-commit|golangci-lint|alembic|prisma|hg|svn|gh|glab|.*manage\.py"
 )
 TWO_VERBS = re.compile(
     r"(?:gh|glab) (?!api$).*|(?:aws|gcloud|az) .*|(?:npm|pnpm|yarn|bun|mise) run|deno task|uv (?:pip|tool)"
     r"|go (?:mod|tool)|git (?:stash|worktree|remote|submodule|bisect)|docker (?:compose|image|volume)|kubectl rollout"
+)
+# Any other program may be a team's own, with a verb right after its name. These take a file or a pattern there.
+NO_VERB = re.compile(
+    r".*(?:test|lint|spec|grep|fmt).*|\w+-[A-Z]\w+|[.:\[]+|cd|pushd|ls|dir|tree|cat|bat|head|tail|less|more|nl|wc|find|fd"
+    r"|rg|ag|sed|awk|cut|sort|uniq|tr|[jy]q|diff|cmp|file|stat|d[uf]|which|where|type|command|man|ps|printenv|strings"
+    r"|xxd|od|basename|dirname|realpath|readlink|echo|printf|read|export|unset|set|local|declare|source|eval|trap|open"
+    r"|rm|rmdir|mv|cp|mkdir|touch|ch(?:mod|own)|ln|tee|patch|tar|zip|unzip|p?kill\w*|pgrep|ssh|ping|curl|wget|https?|xh"
+    r"|mypy|pyright|black|isort|flake8|prettier|tsc|jest|mocha|tox|nox|cmake|ninja|gcc|psql|mysql|sqlite3|code|n?vim?"
 )
 VALUED_OPTIONS = frozenset({"-C", "-c", "-R", "-f", "-n", "--repo", "--prefix", "--filter", "--cwd", "--git-dir"})
 VERB = re.compile(r"[a-z][a-z0-9]*(?:[:_-][a-z0-9]+)*")
@@ -85,7 +94,9 @@ class Command(Struct):
 @lru_cache(maxsize=4096)
 def parse(line: str) -> tuple[Command, ...]:
     """The commands of a line or a script, as written; those inside `bash -c` take its place. It never fails."""
-    return tuple(_commands(line[:MAX_LINE_CHARS], MAX_SHELL_DEPTH))
+    if len(line) > MAX_LINE_CHARS:
+        line = f"{line[: MAX_LINE_CHARS // 2]}\n{line[-MAX_LINE_CHARS // 2 :]}"
+    return tuple(_commands(line, MAX_SHELL_DEPTH))
 
 
 def signature(words: Sequence[str]) -> str:
@@ -104,7 +115,8 @@ def signature(words: Sequence[str]) -> str:
         return program
     if TWO_VERBS.fullmatch(named := f"{program} {verbs[0]}"):
         return f"{named} {verbs[1]}" if verbs[1:] and VERB.fullmatch(verbs[1]) else named
-    return named if ONE_VERB.fullmatch(program) or program in ("gh", "glab") else program
+    own = rest[0] == verbs[0] and not NO_VERB.fullmatch(program) and not re.search(r"[\d_]", verbs[0])
+    return named if own or ONE_VERB.fullmatch(program) else program
 
 
 def unwrap(words: Sequence[str]) -> tuple[str, ...]:

@@ -2,10 +2,13 @@
 
 import re
 from collections.abc import Collection
+from typing import Any
+from urllib.parse import parse_qsl
 
-from skillx.distill.commands import ADDRESS, request_of
+from skillx.distill.commands import ADDRESS, SENDS_BODY, request_of
 from skillx.shell import Command, parse
 from skillx.traces.actions import Action
+from skillx.traces.values import decoded
 
 MAX_WORD_CHARS = 60
 MAX_SHOWN_WORDS = 10
@@ -75,6 +78,23 @@ def way(command: Command) -> str:
     return f"{command.signature} {route(command)}".strip()
 
 
+def given(command: Command) -> dict[str, Any]:
+    """The named values of a command: its long options, and a request's headers, query and fields."""
+    words, values = arguments(command), dict[str, Any]()
+    for before, word in zip(("", *words), words, strict=False):
+        if not method(command):
+            if option := re.fullmatch(r"(?s)(--[\w-]+)[= ]([^-].*)", word if word[:1] == "-" else f"{before} {word}"):
+                values[option[1]] = option[2]
+        elif before in ("-H", "--header"):
+            name, _, value = word.partition(":")
+            values[name] = value.strip()
+        elif isinstance(body := decoded(word), dict):
+            values |= body
+        elif SENDS_BODY.fullmatch(before) or (address(command) and word.startswith(address(command))):
+            values |= dict(parse_qsl(word.partition("?")[2] if word.startswith(address(command)) else word))
+    return values
+
+
 def shape(word: str) -> str:
     """A word of a command, with a placeholder for a path, a number or free text."""
     if assigned := re.match(r"(?s)(-{0,2}[\w.-]+=)(.*)", word):
@@ -92,4 +112,6 @@ def shown(command: Command, particular: Collection[str] = ()) -> str:
     """A command for a card. Its head stays as typed, and so does the file or folder that prepares a shell."""
     literal = command.signature in ("source", ".", "cd")
     rest = [word if literal else "<value>" if word in particular else shape(word) for word in arguments(command)]
+    if route(command):
+        rest = [*(["-X", method(command)] if method(command) != "GET" else []), route(command)]
     return " ".join([*head(command), *rest][:MAX_SHOWN_WORDS])

@@ -9,10 +9,10 @@ from msgspec.structs import replace
 
 from skillx.cards.rendering import is_chinese
 from skillx.distill.pitfalls import commands, shell_fixes, symptoms, tool_fixes
+from skillx.distill.pitfalls.differences import Try
 from skillx.distill.pitfalls.model import Correction, Incident, Remedy, Trail
 from skillx.distill.pitfalls.rebukes import corrections_in
 from skillx.distill.pitfalls.scripts import files_of, own_names, scripts_run
-from skillx.distill.pitfalls.shell_fixes import Try
 from skillx.review.hazards import PIPED_DOWNLOAD, SILENCES
 from skillx.shell import Command, parse, signature
 from skillx.traces.actions import Action, actions_of
@@ -41,6 +41,8 @@ class Incidents(Struct, frozen=True, omit_defaults=True):
 
 
 def incidents_of(run: Run) -> Incidents:
+    if run.is_claim:
+        return Incidents(run.id, run.conversation)
     actions = actions_of(run)
     found: dict[tuple[str, str], Incident] = {}
     for incident in _errors(run, actions) if any(action.status == "failed" for action in actions) else ():
@@ -87,11 +89,12 @@ def _errors(run: Run, actions: list[Action]) -> Iterator[Incident]:
 
 def _of_tool(run: Run, action: Action, line: str) -> Incident | None:
     call, at = action.call, action.event
-    if tool_fixes.is_workspace_tool(call.tool) or "<tool_use_error>" in call.error + call.output:
+    if tool_fixes.is_workspace_tool(call.tool):
         return None
     earlier, later = run.events[max(at - LOOK_AHEAD, 0) : at], run.events[at + 1 : at + 1 + LOOK_AHEAD]
     trail = tool_fixes.follow(call, line, (Turn("user", run.task), *earlier), later)
-    return Incident(symptoms.symptom_of(line, tool_fixes.values_in(call.arguments)), call.tool, call.tool, trail)
+    remedies = (_vetted(remedy, run, at) if remedy.kind.startswith("call") else remedy for remedy in trail.remedies)
+    return Incident(tool_fixes.symptom_in(call), call.tool, call.tool, Trail(tuple(remedies), trail.in_vain))
 
 
 def _of_command(run: Run, failed: Try, later: list[Try]) -> Incident | None:
@@ -119,8 +122,9 @@ def _of_command(run: Run, failed: Try, later: list[Try]) -> Incident | None:
 
 def _tool(failed: Try) -> str:
     command = failed.command
-    if failed.script and failed.script.name and command.signature.endswith(failed.script.name):
+    if failed.script and failed.script.name and failed.script.name in command.signature:
         return signature(command.argv[:1]) if command.argv[0] not in command.signature else ""
+    # A 404 is about one route. Other errors of a web API are mostly the same on all of them.
     return commands.way(command) if symptoms.NO_ROUTE.search(failed.line) else command.signature
 
 

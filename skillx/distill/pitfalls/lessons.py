@@ -87,7 +87,10 @@ def _lesson(cases: list[Case], worked: Worked, agreed: bool) -> Lesson | None:
     incident, fix = cases[0].incident, agreed_fix(cases)
     projects = sorted({case.source.project for case in cases})
     recurs = conversations(cases) >= RECURS
-    kind = _kind(cases, fix, never_worked=not any((project, incident.tool) in worked for project in projects))
+    never_worked = not any((project, incident.tool) in worked for project in projects)
+    if fix and fix[0].kind == "route" and not never_worked:
+        fix = []  # The route is there; it was the id that was wrong.
+    kind = _kind(cases, fix, never_worked)
     if incident.shell and (kind == "unsolved" or (fix[:1] and fix[0].kind == "line")) and not recurs:
         return None
     if kind == "unsolved" and incident.scratch:
@@ -126,7 +129,7 @@ def _kind(cases: list[Case], fix: list[Remedy], never_worked: bool) -> Kind:
 
 def _witnesses(cases: list[Case], fix: list[Remedy], worked: Worked) -> tuple[str, ...]:
     project = cases[0].source.project
-    if not fix or fix[0].kind != "route" or (project, cases[0].incident.tool) in worked:
+    if not fix or fix[0].kind != "route":
         return ()
     met = {case.source.conversation for case in cases}
     others = {s.conversation: s.run for s in worked.get((project, fix[0].key), ()) if s.conversation not in met}

@@ -1,43 +1,13 @@
-"""What changed between a failed command and the try that worked."""
+"""Follows a failed command to the try that worked: the same again, or another in its place."""
 
 import re
 from collections.abc import Iterator
-from difflib import SequenceMatcher
-from typing import NamedTuple
-
-from msgspec.structs import replace
+from urllib.parse import urlsplit
 
 from skillx.distill.pitfalls import commands, symptoms
-from skillx.distill.pitfalls.model import Remedy, RemedyKind, Trail
-from skillx.distill.pitfalls.scripts import Script, added_lines, files_of, is_same
-from skillx.shell import Command, parse
-from skillx.traces.actions import Action
-
-MAX_CHANGED_WORDS = 3  # An option, its value and one more; a larger change is another command.
-MAX_COMPARED_WORDS = 60
-ALIKE = 0.7  # Two routes or options that share this much of their spelling mean the same thing.
-
-# These put other code under a command, so they explain a change in its result no better than an edit does.
-SWAPS_CODE = re.compile(r"git (?:stash.*|checkout|switch|restore|reset|revert|merge|rebase|cherry-pick|add|commit)")
-# Options that only say more or less, or that leave out the tests that fail.
-IDLE_OPTION = re.compile(r"(?<!\S)(?:-v+|-q|-k|-t|-run|--(?:verbose|quiet|debug|grep|filter|exclude\S*))(?![\w-])")
-FILE_STEPS = frozenset({"chmod", "mkdir", "cp", "ln", "touch", "rm"})
-
-
-class Try(NamedTuple):
-    """An action with what is known of it."""
-
-    action: Action
-    command: Command
-    script: Script | None
-    line: str
-    """The line that names the error, if its call failed."""
-    turn: int
-    """How often the user had spoken by then."""
-
-    @property
-    def is_work(self) -> bool:
-        return symptoms.is_work(self.line, self.action.call.output)
+from skillx.distill.pitfalls.differences import Try, are_alike, changes_between, is_edit
+from skillx.distill.pitfalls.model import Remedy, Trail
+from skillx.distill.pitfalls.scripts import is_same
 
 
 def follow(failed: Try, later: list[Try]) -> Trail | None:
@@ -51,28 +21,26 @@ def follow(failed: Try, later: list[Try]) -> Trail | None:
         if not again and not _is_alternative(failed, other):
             between.append(other)
             continue
-        edited = any(_is_edit(step, failed) for step in between)
-        changes = tuple(_changes(last, other, between, edited) if again else _alternative(failed, other, between))
+        edited = any(is_edit(step, failed) for step in between)
+        changes = tuple(
+            changes_between(last, other, between, edited) if again else _alternative(failed, other, between)
+        )
         if commands.proves(other.action):
             remedies = progress or changes
             return Trail(remedies, tuple(in_vain)) if remedies or not edited else None
         if other.action.status == "ok" or (progress and not again):
             continue
         same = symptoms.symptom_of(other.line) == symptoms.symptom_of(failed.line)
-        if same or not again or (_is_unavailable(failed) and _is_unavailable(other)):
-            in_vain += changes if same or _is_unavailable(other) else ()
+        if same or not again or (failed.is_unavailable and other.is_unavailable):
+            in_vain += changes if same or other.is_unavailable else ()
             last, between = (other, []) if same and again else (last, between)
             progress = ()
         else:
             # It got further. That counts once the command works, or as soon as only the work itself is wrong.
-            progress = progress or tuple(change for change in changes if change.kind not in ("retry", "add"))
-            if progress and other.is_work and not symptoms.MISTYPED.search(other.line):
+            progress = progress or tuple(change for change in changes if change.kind != "retry")
+            if other.is_work and not symptoms.MISTYPED.search(other.line) and {r.kind for r in progress} - {"add"}:
                 return Trail(progress, tuple(in_vain))
     return Trail(in_vain=tuple(in_vain))
-
-
-def _is_unavailable(attempt: Try) -> bool:
-    return bool(symptoms.UNAVAILABLE.search(symptoms.symptom_of(attempt.line)))
 
 
 def _is_again(failed: Try, other: Try) -> bool:
@@ -81,11 +49,13 @@ def _is_again(failed: Try, other: Try) -> bool:
         return other.script is not None and is_same(failed.script, other.script)
     if old.signature != new.signature or other.action.effect != failed.action.effect:
         return False
-    if route := commands.route(old):
-        ids = re.findall(r"(?<=/)[\w-]*\d{3}[\w-]*", commands.address(old))
-        same_thing = ids[-1] in other.action.call.command if ids else _ratio(route, commands.route(new)) > ALIKE
-        return same_thing and commands.method(old) == commands.method(new)
-    return True
+    if commands.method(old) != commands.method(new):
+        return False
+    if commands.route(old) == commands.route(new) or not symptoms.NO_ROUTE.search(failed.line):
+        return commands.route(old) == commands.route(new)
+    was, now = (urlsplit(commands.address(command).replace("[", "").replace("]", "")).path for command in (old, new))
+    ids = re.findall(r"(?<=/)[\w-]*\d{3}[\w-]*", was)
+    return ids[-1] in other.action.call.command if ids else are_alike(was, now)
 
 
 def _is_alternative(failed: Try, other: Try) -> bool:
@@ -97,7 +67,7 @@ def _is_alternative(failed: Try, other: Try) -> bool:
         return False
     verbs = {command.signature.partition(" ")[2].removeprefix("run ") for command in (old, new)}
     same_verb = len(verbs) == 1 and "" not in verbs and commands.operands(old) == commands.operands(new)
-    if not _is_unavailable(failed):
+    if not failed.is_unavailable:
         return same_verb
     if commands.CHECK.search(old.signature):
         return bool(commands.CHECK.search(new.signature) and not re.search(r"test_|_test\.", new.signature))
@@ -107,125 +77,3 @@ def _is_alternative(failed: Try, other: Try) -> bool:
 def _alternative(failed: Try, other: Try, between: list[Try]) -> Iterator[Remedy]:
     direct = all(step.action.effect == "read" for step in between)
     yield Remedy("instead", other.command.signature, " ".join(commands.head(other.command)), sure=direct)
-
-
-def _is_edit(step: Try, failed: Try) -> bool:
-    """Whether a step may have changed the code that the failed command ran, its own scratch script aside."""
-    if step.action.effect == "edit":
-        return not (failed.script and failed.script.name in files_of(step.action))
-    swaps = SWAPS_CODE.fullmatch(step.action.signature) and not failed.command.signature.startswith("git ")
-    return bool(swaps or (step.script and step.action.status == "ok"))
-
-
-def _changes(failed: Try, other: Try, between: list[Try], edited: bool) -> list[Remedy]:
-    """All that differs between two tries. A remedy is sure if the error points to it, or it is the one difference."""
-    steps = list(_steps(failed, between))
-    if pointed := [*_answers(failed, other.command), *(step for step in steps if step.sure)]:
-        return pointed[:1]
-    found = [*_preparations(failed, other), *_words(failed, other.command)]
-    same_target = failed.script or commands.route(failed.command) or _targets(failed) <= _targets(other)
-    if failed.script and other.script and (failed.script != other.script or not failed.script.text):
-        lines = list(added_lines(failed.script, other.script, failed.action.call.output, failed.line))
-        renamed = failed.script.name != other.script.name
-        found = [remedy for remedy in found if remedy.kind != "swap"] if renamed else found
-        return _unsure([*lines, *found]) if found or steps or edited else lines
-    if edited or not same_target:
-        return []
-    done = sum(step.action.effect != "read" for step in between) + (failed.turn != other.turn)
-    if not found and not done:
-        sure = bool(symptoms.PASSING.search(failed.line)) or failed.action.call.arguments == other.action.call.arguments
-        return [Remedy("retry", sure=sure)] if failed.command.words == other.command.words else []
-    # A network heals by itself, whatever was done meanwhile.
-    alone = len(found) + done == 1 and not symptoms.PASSING.search(failed.line)
-    return [replace(remedy, sure=alone and (remedy.sure or not found)) for remedy in found + steps]
-
-
-def _targets(attempt: Try) -> set[str]:
-    """What a command works on, leaving out what may be an option's value."""
-    words = commands.arguments(attempt.command)
-    return {word for before, word in zip(("", *words), words, strict=False) if "-" not in (before[:1], word[:1])}
-
-
-def _unsure(remedies: list[Remedy]) -> list[Remedy]:
-    return [replace(remedy, sure=False) for remedy in remedies]
-
-
-def _steps(failed: Try, between: list[Try]) -> Iterator[Remedy]:
-    """The commands that were run in between. One that acts on what the error names is sure."""
-    named = {word.lower().rstrip(".") for word in re.findall(r"[\w./-]{3,}", failed.line.partition(": ")[2])}
-    named |= {failed.command.argv[0], *re.findall(r"^No module named (\w+)", symptoms.symptom_of(failed.line))}
-    for step in between:
-        name, operands = step.command.signature, commands.operands(step.command)
-        on_it = any(re.split(r"[=<>@\[]", word.lower())[0] in named for word in operands)
-        if step.action.status != "ok" or step.script or commands.CHECK.search(name):
-            continue
-        if name in FILE_STEPS and on_it and not failed.script:
-            yield Remedy("first", name, commands.shown(step.command), sure=True)
-        elif (
-            step.action.effect == "act"
-            and name
-            and commands.method(step.command) != "GET"
-            and not _is_edit(step, failed)
-        ):
-            particular = commands.operands(failed.command)
-            installs = on_it and bool(re.search(r" (?:install|add|get|i)$", name))
-            starts = "refused" in failed.line.lower() and bool({"up", "start"} & set(step.command.argv))
-            text = commands.shown(step.command, () if on_it else particular)
-            yield Remedy("first", name, text, sure=installs or starts)
-
-
-def _preparations(failed: Try, other: Try) -> Iterator[Remedy]:
-    """The variables, folder and sourced files that the second try's line sets up and the first one's does not."""
-    old, new = (set(_setup(attempt)) for attempt in (failed, other))
-    yield from sorted(new - old, key=lambda remedy: remedy.new)
-
-
-def _setup(attempt: Try) -> Iterator[Remedy]:
-    for command in parse(attempt.action.call.command):
-        own = command == attempt.command
-        for assignment in command.assignments if own or command.signature == "export" else ():
-            yield Remedy("environment", assignment.partition("=")[0], commands.shape(assignment), sure=True)
-        if own:
-            return
-        moves = command.signature == "cd" and re.fullmatch(r"cd \w[\w./-]*", command.text)
-        if moves or command.signature in ("source", "."):
-            yield Remedy("first", command.argv[-1], commands.shown(command), sure=True)
-
-
-def _answers(failed: Try, new: Command) -> Iterator[Remedy]:
-    """A change to the very thing that the error names: a route that is not there, an option that is not known."""
-    was, now = commands.route(failed.command), commands.route(new)
-    spelled_out = "$" not in commands.address(failed.command)
-    if was.count("/") != now.count("/") and spelled_out and symptoms.NO_ROUTE.search(failed.line):
-        yield Remedy("route", commands.way(new), now, sure=True)
-    if symptoms.BAD_OPTION.search(failed.line):
-        old_options, new_options = (
-            [w.partition("=")[0] for w in c.argv if w[:1] == "-"] for c in (failed.command, new)
-        )
-        named = re.findall(r"\w[\w-]*", failed.line)
-        added = [option for option in new_options if option not in old_options]
-        for option in (option for option in old_options if option.strip("-") in named and option not in new_options):
-            renamed = [other for other in added if _ratio(option, other) > ALIKE]
-            yield Remedy("swap" if renamed else "drop", option, "".join(renamed[:1]), option, sure=True)
-
-
-def _words(failed: Try, new: Command) -> Iterator[Remedy]:
-    """Other changes to the command itself. Another path or id is none: the first was a slip."""
-    old = failed.command
-    if commands.route(old) != commands.route(new):
-        yield Remedy("route", commands.way(new), commands.route(new))
-        return
-    was, now = (" ".join(commands.head(command)) for command in (old, new))
-    if was != now and "-C" not in old.words + new.words:
-        yield Remedy("swap", now, now, was, sure=_is_unavailable(failed))
-    before, after = ([*map(commands.shape, commands.arguments(c)[:MAX_COMPARED_WORDS])] for c in (old, new))
-    for tag, i, j, k, m in SequenceMatcher(None, before, after, autojunk=False).get_opcodes():
-        gone, come = " ".join(before[i:j]), " ".join(after[k:m])
-        if tag != "equal" and max(j - i, m - k) <= MAX_CHANGED_WORDS and "-" in (gone[:1], come[:1]):
-            kind: RemedyKind = "swap" if gone and come else "add" if come else "drop"
-            if not IDLE_OPTION.search(f"{gone} {come}"):
-                yield Remedy(kind, f"{gone}>{come}", come, gone, sure=kind == "add")
-
-
-def _ratio(one: str, other: str) -> float:
-    return SequenceMatcher(None, one, other).ratio()

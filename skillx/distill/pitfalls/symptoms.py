@@ -30,6 +30,8 @@ ADVICE = re.compile(
     r"(?<=[a-z'\")]{2})[.!;] +(?=[A-Za-z])|[。！；]|[，,：:] ?请| [—–] |\\n"
     r"|(?i:[,:;(-] ?(?:please|try|you (?:must|should|need)|ignore|disregard|to fix|(?:run|use|execute) (?!fail))\b)"
 )
+# An exception whose name is a sentence, such as `PoolAlreadyClosed`, says the cause. Its plain wordings are one error.
+SPEAKING_CLASS = re.compile(r"((?:\w+\.)*(?:[A-Z][a-z]+){3,})(?<!Error)(?<!Exception)(?<!Warning): (?:[A-Za-z ,]|'t)+")
 QUOTED = re.compile(r"""(?<![A-Za-z0-9])(?:'[^']*'|"[^"]*"|`[^`]*`|‘[^’]*’|“[^”]*”)(?![A-Za-z0-9])""")
 NAME = re.compile(r"(?<=\s)(?:[A-Z]{2,}(?:_[A-Z]+)*(?=,)|[A-Za-z_]*_[\w.]*\w)(?![\w(:])")
 CODE = re.compile(r"(?<![\w<-])#?[A-Za-z_]*-?\d{3,}\b(?<![ (][45]\d\d)(?<!^[45]\d\d)(?![.:\]])")
@@ -81,7 +83,9 @@ def symptom_of(line: str, values: Iterable[str] = ()) -> str:
     Only the first sentence is kept: the rest is advice, and tool output must not become an instruction.
     """
     text = SPEAKER.sub("", one_line(line[:MAX_LINE_CHARS]))
-    text = ADVICE.split(text)[0]
+    text = ADVICE.split(text)[0].rstrip(".")
+    if named := SPEAKING_CLASS.fullmatch(text):
+        return named[1]
     for value in sorted(values, key=lambda value: (-len(value), value)):
         if len(value) > 2 and value.lower() in text.lower():
             text = re.sub(rf"(?i)(?<![\w<-]){re.escape(value)}(?![\w>-])", "<value>", text)
@@ -105,7 +109,7 @@ def is_work(line: str, output: str) -> bool:
     return bool(found) and not UNFORMATTED.search(line)
 
 
-def line_of(call: Call, program: str) -> str:
+def line_of(call: Call, program: str = "") -> str:
     """The line that names a call's error. Where a command's output has none, its own last word, if it says any."""
     text = call.error or call.output
     line = error_line(text)

@@ -7,13 +7,18 @@ from typing import Any
 
 from skillx.distill.arguments import CHOICE, FORMATS, is_personal, leaves
 from skillx.distill.pitfalls.model import Remedy, Trail
-from skillx.distill.pitfalls.symptoms import PASSING
+from skillx.distill.pitfalls.symptoms import PASSING, line_of, symptom_of
 from skillx.distill.vocabulary import BROWSING_TOOL, is_a
 from skillx.search.analysis import words
 from skillx.traces.actions import tool_effect
 from skillx.traces.model import Call, Turn
 
 JSON_TYPES = {bool: "boolean", int: "integer", float: "number", str: "string", list: "array", dict: "object"}
+BAD_VALUE = re.compile(
+    r"(?i)invalid|unsupported|unknown|not (?:allowed|supported|valid)|must|exceed|too |max|无效|不支持|超过"
+)
+KEY = re.compile(r"-{0,2}[^\W\d][\w.-]{0,39}")
+MEDIA_TYPE = re.compile(r"(?:application|text)/[\w.+-]{1,40}")
 MAX_LIMIT_DIGITS = 4  # A number this short is a limit or a count; a longer one is an id.
 
 
@@ -22,18 +27,26 @@ def follow(failed: Call, line: str, earlier: Sequence[Call | Turn], later: Seque
     in_vain: list[Remedy] = []
     between: list[Call | Turn] = []
     asked = " ".join(event.text for event in (*earlier, *later) if isinstance(event, Turn) and event.role == "user")
+    progress: list[Remedy] = []
     for event in later:
-        if isinstance(event, Call) and event.tool == failed.tool:
+        if isinstance(event, Call) and event.tool == failed.tool and event.status in ("ok", "failed"):
             changes = _changes(failed, event, line, between, asked)
             if event.status == "ok":
-                return Trail(tuple(changes), tuple(in_vain))
-            in_vain += changes
-            failed, between = event, []
+                return Trail(tuple(progress or changes), tuple(in_vain))
+            if symptom_in(event) == symptom_in(failed):
+                in_vain += changes
+                failed, between, progress = event, [], []
+            else:  # Another error: this one is mended, provided that the call works in the end.
+                progress = progress or changes
         elif isinstance(event, Call) and event.status == "ok" and _stands_in(failed, event, line, later):
             return Trail((Remedy("call instead", event.tool, event.tool),), tuple(in_vain))
         else:
             between.append(event)
     return Trail(in_vain=tuple(in_vain))
+
+
+def symptom_in(call: Call) -> str:
+    return symptom_of(line_of(call), values_in(call.arguments))
 
 
 def is_workspace_tool(tool: str) -> bool:
@@ -46,7 +59,7 @@ def values_in(value: Any) -> set[str]:
 
 
 def _stands_in(failed: Call, other: Call, line: str, later: Sequence[Call | Turn]) -> bool:
-    """Whether another tool did the job: it has most of the same values, or is a sibling by name."""
+    """Whether another tool did the job: it has most of the same values, or looks up the same thing by another key."""
     if tool_effect(other.tool) != tool_effect(failed.tool) or PASSING.search(line):
         return False
     if any(
@@ -55,19 +68,29 @@ def _stands_in(failed: Call, other: Call, line: str, later: Sequence[Call | Turn
         return False
     old, new = values_in(failed.arguments), values_in(other.arguments)
     name, sibling = set(words(failed.tool)), set(words(other.tool))
-    return (len(old) > 1 and 2 * len(old & new) > len(old)) or 3 * len(name & sibling) > 2 * len(name)
+    if tool_effect(failed.tool) == "read":
+        return 3 * len(name & sibling) > 2 * len(name)
+    return bool(name & sibling) and 2 * len(old & new) > len(old)
 
 
 def _changes(failed: Call, again: Call, line: str, between: list[Call | Turn], asked: str) -> list[Remedy]:
     old, new = failed.arguments, again.arguments
     steps = [event for event in between if isinstance(event, Call) and event.status == "ok"]
-    if not (changed := [key for key in sorted({*old, *new}) if old.get(key) != new.get(key)]):
+    if old == new:
         # A network heals by itself: what was read meanwhile did not mend it.
         tools = list(dict.fromkeys(s.tool for s in steps if tool_effect(s.tool) == "act" or not PASSING.search(line)))
         tools = [tool for tool in tools if not is_workspace_tool(tool)]
         if not tools and not any(isinstance(event, Turn) and event.role == "user" for event in between):
             return [Remedy("retry", sure=True)]
         return [Remedy("call first", tool, tool, sure=len(tools) == 1 and not PASSING.search(line)) for tool in tools]
+    return argument_changes(old, new, line, between, asked)
+
+
+def argument_changes(
+    old: dict[str, Any], new: dict[str, Any], line: str, between: Sequence[Call | Turn] = (), asked: str = ""
+) -> list[Remedy]:
+    """How some named values were mended. `asked` is what the user said, which no card may repeat."""
+    changed = [key for key in sorted({*old, *new}) if old.get(key) != new.get(key) and KEY.fullmatch(key)]
     found = [remedy for key in changed if (remedy := _argument(key, old, new, between, asked, line))]
     # Where most of the values changed, the agent went on to another thing.
     explained = len(found) == len(changed) and all(remedy.kind in ("format", "pass", "omit") for remedy in found)
@@ -75,12 +98,13 @@ def _changes(failed: Call, again: Call, line: str, between: list[Call | Turn], a
 
 
 def _argument(
-    key: str, before: dict[str, Any], after: dict[str, Any], between: list[Call | Turn], asked: str, line: str
+    key: str, before: dict[str, Any], after: dict[str, Any], between: Sequence[Call | Turn], asked: str, line: str
 ) -> Remedy | None:
     """How one argument changed, said without its value unless that is a plain setting."""
     old, new = before.get(key), after.get(key)
     alone = sum(before.get(name) != after.get(name) for name in {*before, *after}) == 1
-    sure = key.lower() in line.lower() or (alone and not PASSING.search(line))
+    named = key.lower().strip("-") in line.lower()
+    sure = named or (alone and not PASSING.search(line))
     if new is None:
         return Remedy("omit", key, old=key, sure=sure)
     if old is not None and (form := _new_form(old, new)):
@@ -95,8 +119,14 @@ def _argument(
                 return Remedy("ask", key, old=key)
     value = new if isinstance(new, str) else json.dumps(new)
     particular = is_personal(key) or re.search(r"(?i)(?:id|code|pin|number)s?$", key) or value in asked
-    if (CHOICE.fullmatch(value) or _is_quantity(value)) and not particular:
-        return Remedy("pass", f"{key} {value}", f"{key}: {value}", key, sure=sure and (old is None or key in line))
+    if (CHOICE.fullmatch(value) or MEDIA_TYPE.fullmatch(value) or _is_quantity(value)) and not particular:
+        return Remedy(
+            "pass",
+            f"{key} {value}",
+            f"{key}{' ' if key[0] == '-' else ': '}{value}",
+            key,
+            sure=sure and (old is None or bool(BAD_VALUE.search(line))),
+        )
     return Remedy("pass", key, key, key, sure=sure) if old is None else None
 
 
@@ -111,13 +141,8 @@ def _new_form(old: Any, new: Any) -> str:
         return now
     if type(old) is not type(new):
         return JSON_TYPES.get(type(new), "")
-    if (
-        isinstance(new, str)
-        and old
-        and new.endswith(old)
-        and re.fullmatch(r"[#+@/]?[A-Za-z]{0,4}[-_:]?", new[: -len(old)])
-    ):
-        return f"{new[: -len(old)]}…"
-    return (
-        "lower case" if isinstance(old, str) and new == old.lower() else "UPPER CASE" if new == str(old).upper() else ""
-    )
+    if not isinstance(new, str) or not old:
+        return ""
+    if prefix := re.fullmatch(rf"([#+@/]?[A-Za-z]{{0,4}}[-_:]?|Bearer ){re.escape(old)}", new):
+        return f"{prefix[1]}…"
+    return {old.lower(): "lower case", old.upper(): "UPPER CASE"}.get(new, "")

@@ -1,0 +1,32 @@
+"""Has the model split a request into its parts, for search."""
+
+from msgspec.structs import astuple
+
+from skillx.distill.llm.asking import Form, ask
+from skillx.distill.llm.endpoint import Endpoint
+from skillx.distill.llm.grounding import is_drawn_from
+from skillx.masking import Masker
+from skillx.templating import render
+
+MAX_REQUEST_CHARS = 8_000
+MAX_PART_CHARS = 200
+
+
+class Parts(Form, frozen=True):
+    action: str
+    input: str
+    output: str
+    constraints: str
+
+
+def parse_request(endpoint: Endpoint, masker: Masker, request: str) -> Parts | None:
+    """The parts of a request, or `None` if the model's were not the request's. May raise `UnreachableError`."""
+
+    def check(parts: Parts) -> str:
+        if not parts.action.strip():
+            return "the action is empty"
+        good = all(len(part) <= MAX_PART_CHARS and is_drawn_from(part, request) for part in astuple(parts))
+        return "" if good else "each part must be short, and in the request's own words"
+
+    prompt = render("llm/request.txt", request=masker.clip(request, MAX_REQUEST_CHARS))
+    return ask(endpoint, masker, prompt, Parts, check).value
