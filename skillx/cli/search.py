@@ -17,6 +17,7 @@ from skillx.search.prompt import DEFAULT_BUDGET, fitted, fitted_remedies
 from skillx.search.results import MAX_SKILLS, Hit, Options, Remedy
 
 if TYPE_CHECKING:
+    from skillx.search.request import Request
     from skillx.search.searcher import Searcher
 
 Format = Literal["text", "prompt", "openai", "anthropic", "mcp"]
@@ -82,16 +83,8 @@ def _cards(
     from skillx.evidence.serving import note_served
     from skillx.search.request import parse
 
-    library, request = searcher.library, parse(text)
-    if llm:
-        from skillx.distill.llm.endpoint import connect
-        from skillx.distill.llm.requests import parse_request
-        from skillx.search.request import with_parts
-
-        if parts := parse_request(connect(), text):
-            request = with_parts(request, *parts)
-        else:
-            notice("The language model gave no usable answer, so the request was split without it.")
+    library = searcher.library
+    request = _parsed_by_model(library, text) if llm else parse(text)
     results = searcher.search(request, options)
     pooled: list[Hit] = []
     if pool:
@@ -134,6 +127,21 @@ def _errors(searcher: "Searcher", text: str, options: Options, form: str, budget
         _say_prompt(fitted_remedies(remedies, budget)[0], remedies)
     else:
         say_remedies(remedies)
+
+
+def _parsed_by_model(library: Library, text: str) -> "Request":
+    from skillx.distill.llm.endpoint import UnreachableError, connect
+    from skillx.distill.llm.requests import parse_request
+    from skillx.masking import Masker, MaskSettings
+    from skillx.search.request import parse, with_parts
+
+    try:
+        if parts := parse_request(connect(), Masker(library.settings("mask", MaskSettings).patterns), text):
+            return with_parts(parse(text), parts.action, parts.input, parts.output, parts.constraints)
+        notice("The language model gave no usable answer. Searching without it.")
+    except UnreachableError as error:
+        notice(f"{error} Searching without it.")
+    return parse(text)
 
 
 def _say_prompt(prompt: str, found: Sequence[Hit | Remedy]) -> None:

@@ -19,7 +19,8 @@ STOP_WORDS = frozenset(
     ok okay on once only or other our ours own please re s same shall she should so some such t than thank thanks that
     the their theirs them then there these they this those through to too us ve very want wanted wants was we were what
     when where whether which while who whom why will with would yes you your yours
-    的 了 和 是 我 你 他 她 它 们 在 有 吗 呢 吧 啊 把 这 那 个 一 请 帮 想 要 能 给 好 下 就 也 都 与 或 及""".split()  # noqa: SIM905
+    的 了 和 是 我 你 他 她 它 们 在 有 吗 呢 吧 啊 把 这 那 个 一 请 帮 想 要 能 给 好 下 就 也 都 与 或 及
+    么 什 怎 样 些 吧 呀 您 为 对 从 被 着 得 地 很""".split()  # noqa: SIM905
 )
 
 

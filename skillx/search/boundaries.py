@@ -11,7 +11,8 @@ from skillx.search.results import Brief
 
 # The words that open a boundary, up to what it is about. One that says where the card *does* hold has none of them.
 OPENING = (
-    r"(?i)^[^,.;(]*?(?:\bnot (?:\w+ ){0,3}?for\b|(?:\bnot|n['’]t|\bnever) (?:use|trigger|apply|invoke|cover|handle|support)\b"
+    r"(?i)^[^,.;(]*?(?:\bnot (?:\w+ ){0,3}?for\b|(?:\bnot|n['’]t|\bnever) "
+    r"(?:use|trigger|apply|invoke|cover|handle|support)\b"
     r"|out of scope|不适用于?|不适合|[不要可能得勿]用于|不负责)[\s:：*_]*"
 )
 INVERTED = r"(?i)\b(?:only|unless|outside|except|other than)\b|仅|除非|以外"
@@ -23,6 +24,7 @@ NEGATED = r"(?i)\b(?:no|not|without)\b.*"
 CLAUSES = r"(?i)\b(?:and|also|then|plus)\b"
 VAGUE = frozenset(terms("anything something things already still one up skill task request user ask case general etc"))
 
+END_TERMS = 2  # Enough for "PDF document".
 LEADING_WEIGHT = 1.5  # A case's first word is mostly its point: "Forecasts of future sales".
 CROSSING = 0.5  # A request crosses a case when it has more than this share of the case's weight.
 
@@ -48,13 +50,13 @@ def bounds_of(card: Brief, head: str) -> Bounds:
     cases = [Case(boundary, weights) for boundary in card.boundaries for weights in _cases(boundary, own)]
     takes, makes = direction(card.name.replace("-", " "))
     takes, makes = (takes, makes) if makes else direction(next(iter(sentences(card.description)), ""))
-    return Bounds(own, cases, frozenset(terms(takes)), frozenset(terms(makes)))
+    return Bounds(own, cases, *_ends(takes, makes))
 
 
 def objection(request: Request, bounds: Bounds) -> str:
     """Why a card is not for a request; empty if nothing says so."""
     if request.output and bounds.makes:
-        given, wanted = set(terms(request.input)), set(terms(request.output))
+        given, wanted = _ends(request.input, request.output)
         if given & bounds.makes and wanted & bounds.takes and not wanted & bounds.makes:
             return "goes the other way: it makes what the request starts from"
     asked = set(terms(request.ask)) if bounds.cases else set()
@@ -63,6 +65,12 @@ def objection(request: Request, bounds: Bounds) -> str:
         if _crosses(asked, case) and ("`" not in case.boundary or _crosses(_own_clause(request, bounds.own), case)):
             return f"the request crosses its boundary. {case.boundary}"
     return ""
+
+
+def _ends(source: str, target: str) -> tuple[frozenset[str], frozenset[str]]:
+    """The few terms on each side of the "to", less any that are on both."""
+    before, after = frozenset(terms(source)[-END_TERMS:]), frozenset(terms(target)[:END_TERMS])
+    return before - after, after - before
 
 
 def _crosses(asked: set[str], case: Case) -> bool:

@@ -83,11 +83,13 @@ class TransformerEncoder(Encoder):
     """A small sentence transformer in ONNX form: more accurate, and slower to start."""
 
     def __init__(self, key: str, files: Files) -> None:
-        from onnxruntime import InferenceSession
+        from onnxruntime import InferenceSession, SessionOptions
 
         super().__init__(key, files)
         self._tokenizer.enable_truncation(MAX_TRANSFORMER_TOKENS)
-        self._session = InferenceSession(files[NETWORK][:], providers=["CPUExecutionProvider"])
+        settings = SessionOptions()
+        settings.intra_op_num_threads = 1  # On one short text, more threads mostly wait for each other.
+        self._session = InferenceSession(files[NETWORK][:], settings, providers=["CPUExecutionProvider"])
         self._inputs = [given.name for given in self._session.get_inputs()]
         self._blank = np.zeros_like(self._mean("a"))
 

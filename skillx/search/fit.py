@@ -1,7 +1,7 @@
 """The rule for silence.
 
 A score only orders cards: the best of a bad lot still comes first. A card's *fit* is on one scale for every request
-and every size of library, and a card whose fit is under 1 is not served.
+and every size of library, and a skill whose fit is under 1 is not served.
 """
 
 from collections.abc import Mapping, Sequence
@@ -11,7 +11,8 @@ import numpy as np
 
 from skillx.search.encoders import Floats
 
-ENOUGH = 1.0
+# An experience is so short that one shared word takes it to 1.
+ENOUGH = {"skill": 1.0, "experience": 1.6}
 
 
 class Scale(NamedTuple):
@@ -23,8 +24,8 @@ class Scale(NamedTuple):
     vector: float = 0.0
 
 
-KEYWORDS = Scale(5.4, 3.7, 0.35)
-STATIC = Scale(3.8, 0.6, 0.45, 0.72)
+KEYWORDS = Scale(5.3, 3.7, 0.45)
+STATIC = Scale(3.6, 1.1, 0.52, 0.45)
 TRANSFORMER = Scale(2.0, 1.0, 0.2, 0.7)
 
 
@@ -32,10 +33,12 @@ def fit_of(
     signals: Mapping[str, Floats], in_head: Floats, total: float, sizes: Sequence[int], near_matches: bool
 ) -> Floats:
     """`total` is the weight of the request's terms, `in_head` how much of it each head has, `sizes` each's terms."""
-    scale = STATIC if near_matches else TRANSFORMER if "vector of head" in signals else KEYWORDS
+    vector = signals.get("vector of head", np.zeros(len(sizes), np.float32))
     # Like a cosine of two sets of words: a long card has some of any request's words by chance.
     overlap = signals["request covered"] * np.sqrt(total / np.maximum(sizes, 1))
     # One more term in the denominator, since a request of a word or two is covered by chance too.
     purpose = in_head / (total + 1)
-    signs = (overlap, purpose, signals["word pairs"], signals.get("vector of head", 0 * overlap))
-    return np.asarray(np.array(scale) @ np.array(signs) * (total > 0), np.float32)
+    signs = np.array([overlap, purpose, signals["word pairs"], vector])
+    # A card or a request that the model cannot read has a vector of zeros, and goes by keywords.
+    fits = np.where(vector == 0, np.dot(KEYWORDS, signs), np.dot(STATIC if near_matches else TRANSFORMER, signs))
+    return np.asarray(fits * (total > 0), np.float32)

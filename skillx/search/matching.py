@@ -6,12 +6,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from skillx.search.analysis import is_meaningful, stem, words
+from skillx.search.analysis import is_meaningful, stem, terms, words
 from skillx.search.encoders import Floats, StaticEncoder, unit
 from skillx.search.query import Query
 from skillx.search.segment import Detail
 
 UNRELATED = 0.25  # The cosine that a word reaches with some word of any card.
+SYNONYM = 0.8
+NEARLY = 0.9  # What a synonym counts for, against the word itself.
 IMAGINED_CARDS = 20  # Added to a library's size, so that in one of three cards a shared word is not yet a common one.
 
 
@@ -65,10 +67,16 @@ def shared_pairs(query: Query, cards: Sequence[Detail]) -> Floats:
     return np.asarray(has @ telling / sqrt(len(query.pairs) or 1))
 
 
+def does_action(query: Query, cards: Sequence[Detail]) -> Floats:
+    """Whether the request's verb is in each card's name or purpose."""
+    action = terms(query.request.action)[:1]
+    return np.array([not card.bounds.own.isdisjoint(action) for card in cards], np.float32)
+
+
 def _occur(parts: Sequence[str], texts: Sequence[str]) -> Floats:
     return np.array([[part in text for part in parts] for text in texts], np.float32)
 
 
 def _nearness(cosines: Floats) -> Floats:
     """For each column, its best cosine on a scale from unrelated at 0 to almost the same at just under 1."""
-    return np.asarray(np.minimum((cosines.max(axis=0, initial=UNRELATED) - UNRELATED) / (1 - UNRELATED), 0.999))
+    return np.asarray(np.minimum((cosines.max(axis=0, initial=UNRELATED) - UNRELATED) / (SYNONYM - UNRELATED), NEARLY))

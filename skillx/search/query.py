@@ -12,7 +12,6 @@ from skillx.search.request import Request
 MAX_TERMS = 96  # The ask comes first, so what is cut is material.
 MAX_PAIRS = 128
 MATERIAL_WEIGHT = 0.5  # All of a request's material together, against its ask.
-ACTION_WEIGHT = 1.5
 
 
 class Query(NamedTuple):
@@ -30,8 +29,7 @@ def query_of(request: Request, encoder: Encoder | None) -> Query:
     asked = _by_term(request.ask)
     written = dict(list((asked | _by_term(request.material) | asked).items())[:MAX_TERMS])
     material = min(MATERIAL_WEIGHT, MATERIAL_WEIGHT * max(len(asked), 1) / max(len(written) - len(asked), 1))
-    action = _by_term(request.action)
-    weights = [ACTION_WEIGHT if term in action else 1 if term in asked else material for term in written]
+    weights = [1 if term in asked else material for term in written]
     pairs = dict.fromkeys(f" {first} {second} " for first, second in pairwise(wording(request.ask).split()))
     return Query(
         request,

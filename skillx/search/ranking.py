@@ -14,7 +14,7 @@ from skillx.search.corpus import Corpus
 from skillx.search.encoders import Encoder, Floats, StaticEncoder
 from skillx.search.fit import fit_of
 from skillx.search.keywords import FIELDS
-from skillx.search.matching import likeness, name_coverage, rarity, shared_pairs
+from skillx.search.matching import does_action, likeness, name_coverage, rarity, shared_pairs
 from skillx.search.query import Query
 from skillx.search.results import Hit
 
@@ -26,6 +26,7 @@ WEIGHTS = {
     "request covered": 0.45,
     "name covered": 0.25,
     "word pairs": 0.3,
+    "action": 0.03,
     "confidence": 0.15,  # Enough to order two cards that match alike, never to lift one that matches worse.
 }
 TRANSFORMER_GAIN = 2.0  # Its vectors are that much more telling than static ones.
@@ -68,6 +69,7 @@ def rerank(
     signals = {name: values[rows] for name, values in first.signals.items()} | {
         "request covered": like.whole @ (weights * like.salience) / (weights @ like.salience or 1),
         "name covered": name_coverage(query, cards, static),
+        "action": does_action(query, cards),
         "word pairs": shared_pairs(query, cards),
         "confidence": np.array([standings.of(card.brief).confidence - UNPROVEN for card in cards], np.float32),
     }

@@ -21,7 +21,7 @@ RULED_OUT = (
     r"\b(?:without|instead of|rather than|except|(?:do not|don't|never) (?:use|want|need|touch|include)"
     r"|no need (?:to|for)|(?:(?<=, )|(?<=but ))not)\s(?:(?! but | and )[^,.;:?!\n]){1,60}"
 )
-DIRECTION = r"\b(?:to|into|as|from)\b"
+DIRECTION = r"\b(?:to|into|(?<!such )as|from)\b"
 # Kept apart because Chinese patterns are compiled only for Chinese text.
 CHINESE = {
     SENTENCE_END: "|(?<=[。？！；])",

@@ -24,9 +24,10 @@ def select(ranked: Sequence[Hit], limit: int, served: Collection[str] = ()) -> R
 
 
 def _shortfall(hit: Hit, best: Hit) -> str:
-    if hit.fit < ENOUGH:
-        return f"fits too loosely ({hit.fit:.2f}; it takes {ENOUGH:.0f})"
-    if best.fit < ENOUGH:
+    enough = ENOUGH[hit.card.kind]
+    if hit.fit < enough:
+        return f"fits too loosely ({hit.fit:.2f}; it takes {enough:g})"
+    if best.fit < enough:
         return f"ranks under {best.card.name}, which fits too loosely"
     return f"is far behind {best.card.name}" if hit.score < MARGIN * best.score else ""
 
