@@ -92,7 +92,8 @@ def _places(job: Job, case: Case) -> dict[str, int]:
     for place, move in moves:
         # A call that only ever failed was a detour, unless the run went on as if it had worked in the end.
         needed = move.name == job.anchor or (not move.command and place == len(case.notes.moves) - 1) or move.retried
-        if (move.name in worked or needed) and (move.name not in places or (move.command and move.acts)):
+        counts = not move.failed if move.name in worked else needed
+        if counts and (move.name not in places or (move.command and move.acts)):
             places[move.name] = place
     return places
 

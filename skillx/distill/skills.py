@@ -74,14 +74,19 @@ class Drafting:
             *self._pitfalls(lessons, troubled),
             *failures[:1],
         )
-        openings = [case.notes.request for case in good if is_success(case.record) and not job.in_shell]
+        # A request that led to several jobs would teach this one the others' words too.
+        openings = [
+            case.notes.request if len(case.jobs) == 1 and not job.in_shell else "".join(case.said(job)[:1])
+            for case in good
+            if is_success(case.record)
+        ]
         return Proposal(
             head=head,
             claims=claims,
             spare=(*said.values(), *failures),
             support=dict.fromkeys(self.study.jobs[job]),
             dictated=any(map(_is_dictated, self.stages)),
-            requests=tuple(asking.telling(openings, weight, MAX_PHRASINGS)),
+            requests=tuple(asking.telling(filter(None, openings), weight, MAX_PHRASINGS)),
         )
 
     def experiences(self, skill: Proposal) -> Iterator[Proposal]:
