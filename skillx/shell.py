@@ -48,6 +48,7 @@ NO_VERB = re.compile(
     r"|mypy|pyright|black|isort|flake8|prettier|tsc|jest|mocha|tox|nox|cmake|ninja|gcc|psql|mysql|sqlite3|code|n?vim?"
 )
 VALUED_OPTIONS = frozenset({"-C", "-c", "-R", "-f", "-n", "--repo", "--prefix", "--filter", "--cwd", "--git-dir"})
+PROGRAM = re.compile(r"[\w./+@${}:\[-]{1,120}")
 VERB = re.compile(r"[a-z][a-z0-9]*(?:[:_-][a-z0-9]+)*")
 
 
@@ -105,11 +106,14 @@ def signature(words: Sequence[str]) -> str:
         return ""
     program, rest = _program(argv[0]), argv[1:]
     if program in INTERPRETERS:
-        script = next((word for word in rest if re.match(r"(?:-|-[a-z]?[cem])$|[^-]", word)), "-")
+        own_words = (word for before, word in zip(argv, rest, strict=False) if before not in ("-X", "-W", "-r"))
+        script = next((word for word in own_words if re.match(r"(?:-|-[a-z]?[cem])$|[^-]", word)), "-")
         if script[0] == "-" and script != "-m":
             return program
         rest = rest[rest.index(script) + 1 :]
         program, rest = (rest[0], rest[1:]) if script == "-m" and rest else (script.removeprefix("./"), rest)
+    if not PROGRAM.fullmatch(program):
+        return ""  # Text that broken quoting has left where a command should be.
     verbs = _operands(rest, VALUED_OPTIONS)[:2]
     if not verbs or not VERB.fullmatch(verbs[0]):
         return program

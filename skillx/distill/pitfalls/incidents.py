@@ -102,9 +102,8 @@ def _of_command(run: Run, failed: Try, later: list[Try]) -> Incident | None:
     if _is_slip(run, failed, later) or (trail := shell_fixes.follow(failed, later)) is None:
         return None
     names_cause = symptoms.NAMES_ITS_CAUSE.search(line)
-    symptom = symptoms.symptom_of(
-        line, () if names_cause else commands.operands(command) | own_names(failed.script, line)
-    )
+    echoed = () if names_cause else commands.operands(command) | own_names(failed.script, line)
+    symptom = symptoms.symptom_of(line, frozenset(echoed))
     remedies = [_vetted(remedy, run, failed.action.event) for remedy in trail.remedies]
     if any(re.search(pattern, remedy.new + " ") for remedy in remedies for pattern in NEVER_A_FIX):
         remedies = []

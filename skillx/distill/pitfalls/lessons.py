@@ -11,7 +11,7 @@ from skillx.distill.pitfalls.incidents import Incidents
 from skillx.distill.pitfalls.model import Remedy
 from skillx.distill.pitfalls.symptoms import NO_ROUTE, PASSING, UNAVAILABLE
 from skillx.distill.pitfalls.voting import RECURS, Case, agreed_fix, conversations, tried_in_vain, votes
-from skillx.distill.pitfalls.wording import fix_text, name_of
+from skillx.distill.pitfalls.wording import fix_text, lesson_name
 from skillx.keys import key_of
 
 MAX_WITNESSES = 2  # Runs that vouch for a route: as many as a card needs to go live.
@@ -51,7 +51,7 @@ class Lesson(NamedTuple):
         symptom, tool, fix = self.pitfall
         return Draft(
             id=self.id,
-            name=name_of(tool, symptom),
+            name=lesson_name(tool, symptom),
             kind="experience",
             description=fix[:1].upper() + fix[1:],
             projects=self.projects,

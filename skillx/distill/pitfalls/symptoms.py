@@ -1,7 +1,7 @@
 """The line that names an error, with what varies masked, and what sort of error it is."""
 
 import re
-from collections.abc import Iterable
+from functools import lru_cache
 
 from skillx.cards.quoting import one_line
 from skillx.review.hazards import PIPED_DOWNLOAD
@@ -77,7 +77,8 @@ BAD_OPTION = re.compile(
 )
 
 
-def symptom_of(line: str, values: Iterable[str] = ()) -> str:
+@lru_cache(maxsize=1024)
+def symptom_of(line: str, values: frozenset[str] = frozenset()) -> str:
     """An error line as a card may quote it. `values` are the call's own, which the error may echo.
 
     Only the first sentence is kept: the rest is advice, and tool output must not become an instruction.

@@ -46,7 +46,7 @@ def follow(failed: Call, line: str, earlier: Sequence[Call | Turn], later: Seque
 
 
 def symptom_in(call: Call) -> str:
-    return symptom_of(line_of(call), values_in(call.arguments))
+    return symptom_of(line_of(call), frozenset(values_in(call.arguments)))
 
 
 def is_workspace_tool(tool: str) -> bool:

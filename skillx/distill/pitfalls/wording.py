@@ -6,8 +6,10 @@ from collections.abc import Sequence
 from skillx.cards.quoting import code
 from skillx.distill.pitfalls.model import Remedy, RemedyKind
 from skillx.keys import key_of
+from skillx.search.analysis import words
+from skillx.shell import INTERPRETERS
 
-NAME_WORDS = 8
+NAME_WORDS = 7
 MAX_NAME_CHARS = 58  # The spec allows 64, and a number may be added to tell two cards apart.
 IDLE_WORDS = frozenset({"error", "fatal", "a", "an", "the", "is", "are", "be", "to", "of", "in", "but", "and", "or"})
 
@@ -52,9 +54,24 @@ def _together(remedies: Sequence[Remedy], chinese: bool) -> str:
     return AND[chinese].join(PHRASES[r.kind][chinese].format(new=code(r.new), old=code(r.old)) for r in remedies)
 
 
-def name_of(*texts: str) -> str:
-    """A card's name from the first telling words of some texts."""
-    text = re.sub(r"<\w+>|\b(?:[a-z_]+\.)+(?=[A-Z])|\S*/(?=\S*/\S*/)|['’]", "", " ".join(texts))
-    found = re.findall(r"[a-z0-9]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", text).lower())
-    telling = [word for word in dict.fromkeys(found) if word not in IDLE_WORDS][:NAME_WORDS]
-    return "-".join(telling)[:MAX_NAME_CHARS].strip("-") or f"lesson-{key_of(*texts)[:6]}"
+def lesson_name(tool: str, symptom: str) -> str:
+    """A name from the error's message, led by the tool if that tells something more."""
+    message = re.sub(r"^(?:\w+\.)*(?:[A-Z][a-z]+){2,}: (?=.*\w)|^(?:\w+\.)+(?=[A-Z])", "", symptom)
+    # Of a route, its last fixed part.
+    told = _telling(re.sub(r"\S*/(?=[^<])", "", tool.rpartition("__")[2]))
+    said = _telling(message.lower() if " " in message else message)[:NAME_WORDS]
+    return _name([] if tool in INTERPRETERS or set(told) <= set(said) else told, said, key_of(tool, symptom))
+
+
+def name_of(text: str) -> str:
+    return _name([], _telling(text)[:NAME_WORDS], key_of(text))
+
+
+def _telling(text: str) -> list[str]:
+    text = re.sub(r"<\w+>", "", re.sub(r"n['’]t\b", " not", text.replace("can't", "cannot")))
+    return [word for word in words(text) if word.isascii() and word not in IDLE_WORDS]
+
+
+def _name(lead: list[str], rest: list[str], key: str) -> str:
+    name = "-".join(dict.fromkeys([*lead, *rest]))
+    return (name if len(name) <= MAX_NAME_CHARS else name[:MAX_NAME_CHARS].rpartition("-")[0]) or f"lesson-{key[:6]}"
