@@ -30,7 +30,7 @@ def forget(library: Library, runs: Iterable[str], *, dry_run: bool = False) -> E
     """Erase the runs with these ids, or starts of ids. Ingesting their traces again does not bring them back."""
     store = Store(library.state)
     with recording(library, dry_run=dry_run) as (change, ledger):
-        known = {event.run for event in [*ledger.of(Ingested), *ledger.of(Forgotten)]} | store.ids()
+        known = {event.key[0] for event in [*ledger.of(Ingested), *ledger.of(Forgotten)]} | store.ids()
         ids = sorted({_resolve(run, known, ledger) for run in runs})
         cards = unlearn(change, ledger, ids, dry_run=dry_run)
         for run in ids:

@@ -9,7 +9,7 @@ from skillx.traces.injected import cards_loaded, is_own
 from skillx.traces.model import Call, Run, Turn
 from skillx.traces.projects import project_of
 from skillx.traces.transcript import Step, Transcript
-from skillx.traces.turns import asks, continues, says_nothing
+from skillx.traces.turns import asks, complains, continues, says_nothing
 from skillx.traces.values import moment
 
 UNIQUE_CALL_ID_CHARS = 20  # A provider's call ids are longer than this, and counters such as `call_3` shorter.
@@ -71,7 +71,9 @@ def _parts(transcript: Transcript) -> Iterator[list[Step]]:
             # Once an agent has had to ask a customer something, all their wishes rest on the same answers.
             interviewing = transcript.dialogue and not coding and (interviewing or asks(reply))
             if not (interviewing or continues(event.text, reply, cut_in=step.cut_in)):
-                yield steps
+                # A request that reports trouble is also the last word on the run before it.
+                doubt = Step(event, steps[-1].end or steps[-1].time, step.mark, step.conversation)
+                yield [*steps, doubt] if complains(event.text) else steps
                 steps, answered = [], False
         steps.append(step)
     yield steps

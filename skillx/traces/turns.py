@@ -3,6 +3,7 @@
 import re
 
 OPENING_CHARS = 300  # What a turn is shows in its first sentences. The rest may be a pasted log.
+TROUBLE_CHARS = 120  # Further on, such words are mostly part of a specification.
 QUESTION_CHARS = 400  # An agent's question closes its reply, perhaps before a short list of choices.
 
 FILLER = re.compile(
@@ -39,9 +40,16 @@ COMPLAINT = re.compile(
     r"|\b(?:tests?|ci|build|lint(?:er|ing)?) (?:is |are )?(?:now )?(?:fail|broke)|\b(?:revert|undo) (?:th|it|any|your)"
     r"|仍然|又报错|撤销|改回)"
 )
+# A report of trouble may be a new request, and yet be about the work before it.
+TROUBLE = re.compile(
+    r"\b(?:fail(?:s|ed|ing|ures?)?|broken?|crash(?:es|ed|ing)?|traceback|regression|would have expected)\b"
+    r"|(?:\bnot|n't) (?:\w+ )?(?:see|show|work|sound|look|appear)|\bnow (?:\w+ )?(?:no|not|nothing)\b"
+    r"|\b(?:is|are|it's) still\b|\bgetting (?:an? |this )?err|报错|失败|崩溃|不生效|没生效|有问题"
+)
 CORRECTION = re.compile(
-    r"(?:but|actually|wait|stop|hold on|hang on|don'?t|do not|never|always|not|rather|i meant?|i said|or|except|only"
-    r"|because|remember|make sure|we (?:don'?t|never|always|use))\b|use \S+(?: \S+)? ?(?:here|, not|not|$)"
+    r"(?:but|actually|wait|stop|hold on|hang on|don'?t|do not|never(?! ?mind)|always|not|rather|or|except|only"
+    r"|i (?:also )?meant?|i said|because|remember|make sure|we (?:don'?t|never|always|use))\b"
+    r"|use \S+(?: \S+)? ?(?:here|, not|not|$)"
     r"|.{0,120}\b(?:instead|should(?:n'?t| not)? have|i told you)\b"
     r"|不要|别|等等|但是?|应该|改用|我是说|我说的|.{0,20}而不是"
 )
@@ -55,7 +63,7 @@ NEW_REQUEST = re.compile(
 # After stopping the agent, a user mostly steers it. These openings leave its work behind.
 MOVING_ON = re.compile(r"/\w|(?:never ?mind|forget (?:it|that)|new task|next|commit|push)\b|算了|换个|提交")
 ASKS = re.compile(
-    r"(?i)[?？]|\b(?:please (?:provide|confirm|tell|share|reply|specify)|let me know)\b|请(?:提供|确认|告诉)"
+    r"(?i)\?(?![\w=&.])|？|\b(?:please (?:provide|confirm|tell|share|reply|specify)|let me know)\b|请(?:提供|确认|告诉)"
 )
 
 
@@ -64,8 +72,10 @@ def continues(text: str, reply: str = "", *, cut_in: bool = False) -> bool:
     opening, asked = _opening(text), asks(reply)
     if not opening:
         return True
-    if YES.match(opening):
-        return asked or not NEW_REQUEST.match(rest := gist(text)) or bool(GO_ON.match(rest) or CHOICE.match(rest))
+    if yes := YES.match(opening):
+        # "Looks good" may lead up to something new. A plain yes answers what the agent proposed.
+        rest = gist(text)
+        return asked or yes[0].startswith("y") or bool(GO_ON.match(rest)) or not NEW_REQUEST.match(rest)
     if any(pattern.match(opening) for pattern in (GO_ON, CHOICE, COMPLAINT, CORRECTION, REMARK)):
         return True
     if cut_in:
@@ -85,8 +95,9 @@ def says_nothing(text: str) -> bool:
 
 
 def complains(text: str) -> bool:
-    """Whether a turn says that the work before it was not right."""
-    return bool(COMPLAINT.match(_opening(text)))
+    """Whether a turn says that the work before it was not right, or may mean that."""
+    opening = _opening(text)
+    return bool(COMPLAINT.match(opening) or TROUBLE.search(opening, 0, TROUBLE_CHARS))
 
 
 def gist(text: str) -> str:

@@ -28,6 +28,7 @@ def survives(path, folder):
     runs = {run.id: finished(run, Masker()) for run in trace.runs()}
     Store(folder).put(runs.values())
     assert Store(folder).get(runs) == list(runs.values())
+    Store(folder).delete(runs)
     assert "\n" not in trace.refusal
 
 

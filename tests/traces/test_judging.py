@@ -135,3 +135,9 @@ def test_the_exit_status_of_the_command_that_was_the_job_is_its_verdict(
 def test_a_grader_verifies_and_a_final_status_only_claims(fields, outcome, verified, native, read):
     (run,) = read(native(**fields))
     assert (run.outcome, run.verified) == (outcome, verified)
+
+
+def test_a_next_request_that_reports_trouble_leaves_the_run_before_it_unverified(session, read):
+    transcript = session().user("Add paging").edit().bash("pytest", PASSED).agent()
+    first, second = read(transcript.user("Why is the list not showing anything?").edit().records)
+    assert (first.verified, second.task) == (False, "Why is the list not showing anything?")

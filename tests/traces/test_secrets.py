@@ -74,12 +74,14 @@ def planted():
 def trace(number, text):
     """A verified run with `text` in its request, arguments, outputs and errors."""
     events = [
-        {"tool": "open_account", "input": {"note": text, "more": [{"deep": text}]}, "output_summary": text},
+        {"tool": "find_customer", "input": {"note": text, "more": [{"deep": text}]}, "output_summary": text},
+        {"tool": "create_account", "input": {"note": text}, "error": f"ValueError: a plan is required for {text}"},
+        {"tool": "create_account", "input": {"note": text, "plan": "basic"}, "output_summary": f"made for {text}"},
         {"tool": "bash", "input": {"command": f"provision --note '{text}'"}, "error": f"Error: refused {text}"},
         {"tool": "bash", "input": {"command": f"provision --force --note '{text}'"}, "output_summary": HARMLESS},
         {"event": "agent", "text": f"I used {text}"},
     ]
-    return {"id": number, "task": f"Open an account with {text}", "events": events, "success": True}
+    return {"id": number, "task": f"Create an account with {text}", "events": events, "success": True}
 
 
 def leaks(contents, secrets):
@@ -99,7 +101,7 @@ def test_no_planted_secret_reaches_the_library_the_state_the_cache_or_the_output
     assert leaks([path.read_bytes()], secrets) == list(secrets)
 
     results = [skillx("ingest", path, *flags) for flags in (["--dry-run", "--json"], ["--list"], ["--json"])]
-    results += [skillx("search", "open an account", "--json"), skillx("list", "--json")]
+    results += [skillx("search", "create an account", "--json"), skillx("list", "--json")]
     assert [result.code for result in results] == [0] * 5
     assert results[-1].json["cards"]
 

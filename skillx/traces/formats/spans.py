@@ -142,7 +142,8 @@ def _messages(value: Any, role: str) -> list[Json]:
     """The messages in a span's input or output. Plain text is one message in the given role."""
     value = decoded(value)
     if isinstance(value, str):
-        return [{"role": role, "content": value}]
+        cut_short = value.startswith(('[{"', '{"'))  # By an exporter's limit on attributes.
+        return [] if cut_short else [{"role": role, "content": value}]
     if isinstance(value, list):
         if len(value) == 2 and value[0] in ("user", "human"):
             return [{"role": "user", "content": value[1]}]
