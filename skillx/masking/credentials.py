@@ -3,7 +3,7 @@
 import re
 from base64 import b64decode
 
-from skillx.masking.labels import is_reference
+from skillx.masking.keys import is_reference
 from skillx.masking.scanning import Rule
 
 # The start of a word, also after an escape such as `\n` or `%3D`, whose last character is a letter.
@@ -55,7 +55,12 @@ def _is_literal(data: bytes, start: int, end: int) -> bool:
 
 def _is_token(data: bytes, start: int, end: int) -> bool:
     """As opposed to the next word in "Bearer authentication failed", or to `Bearer ACCESS_TOKEN`."""
-    return not re.fullmatch(rb"[A-Z]?[a-z]{1,19}(?:[-/][a-z]+)?\.?|[A-Z_]{1,30}", data[start:end])
+    return not re.fullmatch(rb"[A-Z]?[a-z]{1,14}(?:[-/][a-z]+)?\.?|[A-Z_]{1,30}", data[start:end])
+
+
+def _is_jumble(data: bytes, start: int, end: int) -> bool:
+    """Whether digits and letters take turns, as they do in no word."""
+    return re.search(rb"\d[A-Za-z]+\d|\d[A-Z]{3}", data[start:end]) is not None
 
 
 def _is_login(data: bytes, start: int, end: int) -> bool:
@@ -92,6 +97,14 @@ RULES = (
         MIXED,
         certain=False,
     ),
+    Rule("secret", rf"(?:^|[^\w+/.-])([A-Za-z0-9]{KEY_LINE}{{39}})(?:$|[^\w+/.-])", _is_random, MIXED, certain=False),
+    Rule(
+        "secret",
+        r"""(?i)(?:token|secret|password|(?:api|access|secret)[ _-]?key)(?: provided:)? ["'`]?([\w+/=-]{12,})""",
+        _is_jumble,
+        r"(?i)(?:token|secret|password|key) \W?[\w+/=-]*\d|provided: ",
+        echoes=True,
+    ),
     _placed(r"(?:AKIA|ASIA)[A-Z0-9]{16}\W{1,4}([A-Za-z0-9+/]{40})", "AKIA|ASIA"),
     _placed(r"""://[^\s:/"'<>]*:([^\s/"'<>]+)@[\w\[$<{]"""),
     _placed(r"""://[\w.-]+:([^\s\d/"'<>@][^\s"'<>@]*)@[\w.-]+[:/]"""),  # A password with a slash that nobody escaped.
@@ -121,6 +134,7 @@ RULES = (
         "sshpass| login |mongo[sdr]",
     ),
     _placed(rf"\b(?:redis-cli[^\n|;&]*? -a|sqlcmd[^\n|;&]*? -P) {WORD}", "redis-cli|sqlcmd"),
+    _placed(rf"\b(?:un)?zip [^\n|;&]*?-P {WORD}", " -P "),
     _placed(r"(?i)\b(?:identified by|(?:with|encrypted|login) password) '([^'\n]+)'", r"(?i)(?: by|password) '"),
     _placed(r"\bmachine\s+\S+\s+login\s+\S+\s+password\s+(\S+)", r"\spassword\s"),  # .netrc
 )

@@ -5,10 +5,11 @@ from collections.abc import Callable, Mapping
 
 import re2
 
-from skillx.masking.labels import ORDINARY
+from skillx.masking.keys import ORDINARY
 from skillx.masking.scanning import Found, compiled, decode, encode
 
 MAX_ECHO_LENGTH = 500  # Longer values have a shape of their own.
+ALSO_WORDS = frozenset({"An", "Do", "He", "Me", "My", "So", "The", "To", "You", "Your"})
 
 
 def echo_scanner(known: Mapping[str, str]) -> Callable[[bytes], list[Found]] | None:
@@ -41,7 +42,7 @@ def _forms(value: str, kind: str) -> list[str]:
         return []
     if kind == "name":
         parts = [value, value.title(), *value.title().split()]
-        forms = [part for part in parts if len(encode(part)) > 2 and not part.islower()]
+        forms = [part for part in parts if len(encode(part)) > 1 and not part.islower() and part not in ALSO_WORDS]
         forms += [value.lower(), value.upper()] if " " in value else []
     elif kind in ("secret", "user"):
         plain = re.fullmatch(r"[A-Za-z]{0,8}|[A-Z_]+|[A-Za-z_-]*(?i:token|key|secret|password)|.{0,5}", value)

@@ -10,6 +10,7 @@ import re2
 from skillx.errors import SkillXError
 from skillx.masking import credentials, labels, personal
 from skillx.masking.echoes import echo_scanner
+from skillx.masking.keys import kind_under, label_of
 from skillx.masking.samples import is_sample
 from skillx.masking.scanning import Found, Rule, compiled, decode, encode, merged, scanner
 from skillx.settings import Table
@@ -86,16 +87,18 @@ def _scanner(patterns: Sequence[str], certain: bool) -> Scan:
 def _scanned(value: Any, limit: int | None, label: str | None, scan: Scan, known: dict[str, str]) -> Any:
     """The same structure with a `_Text` for each string. Values that may echo elsewhere are added to `known`."""
     if isinstance(value, dict):
-        person = "name" in value and (label == "person" or _is_person(value))
         return {
-            _masked_key(key, scan): _scanned(
-                item, limit, "name" if person and key == "name" else labels.label_of(str(key)), scan, known
-            )
+            _masked_key(key, scan): _scanned(item, limit, _label_in(value, key, label), scan, known)
             for key, item in value.items()
         }
     if isinstance(value, list | tuple):
-        return [_scanned(item, limit, label, scan, known) for item in value]
-    if label and type(value) in (str, int) and (kind := labels.kind_under(label, str(value))):
+        # An item may follow its flag in a list of words, or its name in a pair.
+        keys = (key if isinstance(key, str) and (key[:2] == "--" or len(value) == 2) else "" for key in ("", *value))
+        return [
+            _scanned(item, limit, label_of(key[-80:]) or label, scan, known)
+            for key, item in zip(keys, value, strict=False)
+        ]
+    if label and type(value) in (str, int) and (kind := kind_under(label, str(value))):
         known.setdefault(str(value), kind)
         return f"<{kind}>"
     if not isinstance(value, str):
@@ -114,8 +117,13 @@ def _masked_key(key: Any, scan: Scan) -> Any:
     return _masked(_scanned(key, None, None, scan, {}), None)
 
 
-def _is_person(record: dict[Any, Any]) -> bool:
-    return any(key == "email" or labels.label_of(str(key)) in NAME_NEIGHBOURS for key in record)
+def _label_in(record: dict[Any, Any], key: Any, outer: str | None) -> str | None:
+    if key == "value":
+        return label_of(str(record.get("name") or record.get("key") or ""))
+    if key == "name":
+        is_person = outer == "person" or any(k == "email" or label_of(str(k)) in NAME_NEIGHBOURS for k in record)
+        return "name" if is_person else None
+    return label_of(str(key))
 
 
 def _windows(text: str, limit: int | None) -> list[tuple[bytes, int, int]]:
@@ -128,7 +136,7 @@ def _windows(text: str, limit: int | None) -> list[tuple[bytes, int, int]]:
     before = text[max(0, len(text) - half - MARGIN) : len(text) - half]
     if not re.search(r"\s", before) and len(before) == MARGIN:
         # The label of a word this long is out of sight.
-        tail = tail[re.match(r"[\w+/=.%-]*", tail, re.ASCII).end() :]  # type: ignore[union-attr]
+        tail = re.sub(r"\A[A-Za-z0-9_+/=.%-]+", "", tail)
     first, last = encode(text[: half + MARGIN]), encode(before + tail)
     return [(first, 0, len(encode(head))), (last, len(encode(before)), len(last))]
 

@@ -15,6 +15,7 @@ STREET = r" (?:Street|St|Avenue|Ave|Road|Rd|Boulevard|Blvd|Lane|Ln|Drive|Dr|Cour
 NAME_KEY = r"""["']name\\?["']: ?\\?["']([^"'\\\n<$]+)\\?["']"""
 CONTACT_KEY = r"""["'](?:email|phone|mobile|dob|zip)\w*\\?["']:"""
 PERSON_KEY = r"""["'](?:customer|user|author|recipient|contact)\\?["']: ?\{"""
+LONG_NUMBER = r"\b\d{4}(?:\d{10}|[ -]\d{4}[ \d-])"
 HOUSE = r"(?:路|街|道|巷|弄|胡同) ?\d+ ?号"
 
 
@@ -47,8 +48,7 @@ def _is_card(data: bytes, start: int, end: int) -> bool:
         return False
     from stdnum import luhn
 
-    mistyped = _before(data, start, rb"(?i)(?:card|visa|\xe5\x8d\xa1).{0,16}")  # The last is 卡.
-    return mistyped or bool(luhn.is_valid(re.sub(r"\D", "", data[start:end].decode())))
+    return bool(luhn.is_valid(re.sub(r"\D", "", data[start:end].decode())))
 
 
 def _is_iban(data: bytes, start: int, end: int) -> bool:
@@ -59,7 +59,11 @@ def _is_iban(data: bytes, start: int, end: int) -> bool:
 
 def _is_home(data: bytes, start: int, end: int) -> bool:
     """As opposed to the route in `example.com/home/news`, or the folder in `src/home/views`."""
-    inside = data[start - 1 : start].isalnum() or data[start - 1 : start] in (b".", b"}", b"@", b"~")
+    inside = (
+        data[start - 1 : start].isalnum()
+        or data[start - 1 : start] in (b"}", b"@", b"~")
+        or data.endswith(b"./home", 0, start + 5)
+    )
     if inside and not _before(data, start, rb"(?:\\[nrt]|\s-[A-Za-z]|\b[ab]|\d+m|/(?:var|Volumes/Data|export))"):
         return False
     return not SHARED_HOMES.fullmatch(data[start:end].replace(b"\\", b"/").rpartition(b"/")[2])
@@ -72,7 +76,7 @@ def _likely(kind: str, pattern: str, hint: str = "", echoes: bool = False) -> Ru
 RULES = (
     Rule(
         "email",
-        r"(?:\\[nrt])?([A-Za-z0-9](?:[\w.%+-]|\.[oOdD]')*(?:@|%40)(?:[A-Za-z0-9-]+\.)+[A-Za-z]{2,})\b",
+        r"(?:\\[nrt])?((?:[oOdD]')?[A-Za-z0-9À-ÿ](?:[\w.%+À-ÿ-]|\.[oOdD]')*(?:@|%40)(?:[A-Za-z0-9-]+\.)+[A-Za-z]{2,})\b",
         _is_email,
         r"\w(?:@|%40)[\w.-]+\.[A-Za-z]",
     ),
@@ -84,8 +88,11 @@ RULES = (
         r"\b(?:(?:[456]\d|2[2-7]|35)\d\d(?:\d{12}(?:\d{3})?|(?:[ -]\d{4}){3}(?:[ -]\d{3})?)"
         r"|3[0467]\d\d[ -]?\d{6}[ -]?\d{4,5})\b",
         _is_card,
-        r"\b\d{4}(?:\d{10}|[ -]\d{4}[ \d-])",
+        LONG_NUMBER,
     ),
+    _likely("card", r"(?i)(?:\bcard|visa|卡)[^\d\n]{1,16}(\d{4}(?:[ -]?\d{4}){3}\d{0,3})\b", LONG_NUMBER),
+    _likely("card", r"\b62\d{17}\b", LONG_NUMBER),  # Not all of UnionPay's have a check digit.
+    _likely("phone", r"(?i)\b(?:call|phone|number|mobile|text)\b[a-z ]{0,12} (\d{3} \d{3} \d{4})\b", r"\d \d{3} \d{4}"),
     Rule(
         "account", r"\b[A-Z]{2}\d\d(?: ?[A-Z0-9]{4}){3,7}(?: ?[A-Z0-9]{1,3})?\b", _is_iban, r"\b[A-Z]{2}\d\d[ A-Z\d]{5}"
     ),

@@ -7,7 +7,9 @@ MADE_UP = (
     r"|(?<![a-z0-9])(?:my|demo|foo|here|mock)(?![a-z0-9])"
 )
 # With no provider's prefix to go by, a value must also not read as words or as a count.
-MADE_UP_SECRET = r"(?i)test|secret|pass|token|key|abc|xyz|123|(.)\1{3}|^(?-i:[A-Z]?[a-z_.:/ -]*|[A-Z_]*)\d{0,2}$|[($]"
+MADE_UP_SECRET = (
+    r"(?i)test|secret|pass|token|key|abc|xyz|123|(.)\1{3}|^(?-i:(?:[A-Z]?[a-z_.:/ -]{2,}+)*+|[A-Z_]*)\d{0,2}$|[($]"
+)
 MIN_SECRET_LENGTH = 8  # Shorter ones in documentation were all examples.
 MIN_KEY_LENGTH = 110  # The shortest real private key, with its two markers.
 # One word at a firm's domain is a role's mailbox or an invented colleague; a full name or a mail provider is a person.

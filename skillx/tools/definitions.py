@@ -6,11 +6,11 @@ from typing import Any, Literal, NamedTuple
 
 from msgspec.structs import replace
 
-from skillx.cards.layout import MAX_NAME_LENGTH, place_of
-from skillx.cards.library import Library
+from skillx.cards.layout import MAX_NAME_LENGTH, TOOL, place_of
+from skillx.cards.library import MAX_CARD_BYTES, Library
 from skillx.cards.quoting import one_line
 from skillx.cards.rendering import MAX_DESCRIPTION
-from skillx.cards.toolfiles import read_tool
+from skillx.cards.toolfiles import read_tool, tool_folder
 from skillx.cards.toolspec import ToolSpec, Triggers
 from skillx.errors import SkillXError
 from skillx.evidence.serving import note_served
@@ -35,17 +35,14 @@ class Offer(NamedTuple):
 def offer_tools(searcher: Searcher, request: str, form: Format, options: Options = ANY) -> Offer:
     """The definitions of the live tools that fit a request: those it triggers, then its tag group's, then the rest."""
     library, offer = searcher.library, Offer([], [])
-    allowed, forced = set(), list[str]()
-    for path in runnable_paths(library):
-        triggers = _triggers(library, path)
-        if place_of(path).status != "archived" and not _says(request, triggers.forbid):
-            allowed.add(path)
-            forced += [path] if _says(request, triggers.force) else []
-    options = replace(options, live_only=True)
+    paths = [path for path in runnable_paths(library) if place_of(path).status != "archived"]
+    options = replace(options, live_only=True, only=frozenset(paths))
+    forced = (path for path in paths if _may_force(library, path) and _says(request, _triggers(library, path).force))
     cards = [card for path in forced for card in _if_servable(searcher, path, options)]
-    hits = searcher.search(request, replace(options, only=frozenset(allowed), limit=SHORTLIST)).hits if allowed else []
+    hits = searcher.search(request, replace(options, limit=SHORTLIST)).hits if paths else []
     words = set(terms(request))
-    cards += sorted((hit.card for hit in hits if hit.card.path in allowed), key=lambda card: not _in_group(card, words))
+    cards += sorted((hit.card for hit in hits if hit.card.path in paths), key=lambda card: not _in_group(card, words))
+    cards = [card for card in cards if not _says(request, _triggers(library, card.path).forbid)]
     served: dict[str, Brief] = {}
     for card in cards:
         if card.name not in served and len(served) < options.limit:
@@ -58,6 +55,12 @@ def offer_tools(searcher: Searcher, request: str, form: Format, options: Options
     if served:
         note_offer(library, Context(request, tuple(served), options.trial_key or ""))
     return offer
+
+
+def _may_force(library: Library, path: str) -> bool:
+    """Most tools have no such trigger, and their YAML need not be parsed. Zero bytes are UTF-16's."""
+    with open(f"{library.root}/{tool_folder(library, path)}{TOOL}", "rb") as file:
+        return re.search(rb"force(?!: *\[\])|\0", file.read(MAX_CARD_BYTES)) is not None
 
 
 def _triggers(library: Library, path: str) -> Triggers:

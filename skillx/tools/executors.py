@@ -26,7 +26,7 @@ from skillx.tools.tool import Tool
 # Isolated, so that nothing is imported from the working folder.
 PYTHON = (sys.executable, "-I", "-X", "utf8")
 HERE = Path(__file__).parent
-HTTP_REFUSED = 65  # See fetch.py.
+HTTP_REFUSED = 65  # As in fetch.py, which is not imported: it loads the HTTP stack.
 SCRIPT = r"(?i).*\.(?:py|sh|bash|js|mjs|cjs|ts|rb|pl|php|lua|ps1|bat|cmd|awk|jar)"
 MAX_ERROR = 2000  # Characters.
 
@@ -143,7 +143,7 @@ def _result(tool: Tool, ended: Ended, variables: Mapping[str, str], seconds: flo
     if ended.code is None:
         after = "" if tool.spec.idempotent else " It may have had its effect: check before calling it again."
         return Result("timeout", data, f"{tool.card.name} was stopped after {seconds:.3g} s.{after}")
-    cause = Masker().clip(errors.strip(), MAX_ERROR) if len(errors) > MAX_ERROR else errors.strip()
+    cause = Masker().clip(errors.strip(), MAX_ERROR)
     status = f"Exit code {ended.code}" if tool.spec.executor.command or not cause else ""
     return Result("failed", data, ": ".join(filter(None, [status, cause])))
 

@@ -22,28 +22,28 @@ class Tool:
 
     @cached_property
     def digest(self) -> str:
-        """The hash that an approval is for. A Windows checkout's line ends do not change it."""
+        """The hash that an approval is for."""
         whole = sha256(self.card.name.encode(errors="replace"))
         for name, content in sorted(self.files.items()):
-            text = content if b"\0" in content else content.replace(b"\r\n", b"\n")
-            whole.update(b"\0" + sha256(name.encode(errors="surrogateescape")).digest() + sha256(text).digest())
+            whole.update(b"\0" + sha256(name.encode(errors="surrogateescape")).digest() + sha256(content).digest())
         return f"sha256:{whole.hexdigest()}"
 
 
-def runnable_paths(library: Library) -> list[str]:
-    """The paths of the cards that can be run."""
-    return [path for path in walk(library.root) if isinstance(path, str) and tool_folder(library, path) is not None]
+def runnable_paths(library: Library, folder: str = "") -> list[str]:
+    """The paths of the cards that can be run; with `folder`, of those whose folder has that name or path."""
+    paths = (path for path in walk(library.root) if isinstance(path, str) and folder in path)
+    named = (path for path in paths if not folder or f"/{place_of(path).home}".endswith(f"/{folder}"))
+    return [path for path in named if tool_folder(library, path) is not None]
 
 
 def versions_of(library: Library, name: str) -> dict[Status, Card]:
     """The live version and the candidate of a runnable skill, as far as it has them."""
-    paths = runnable_paths(library)
     # Nearly always the folder has the card's name, and no other card need be read.
-    contents = library.read(path for path in paths if place_of(path).home.rpartition("/")[2] == name)
+    contents = library.read(runnable_paths(library, name))
     home = place_of((card := (contents if contents.cards else library.read()).named(name)).path).home
     if card.status == "archived":
         raise SkillXError(f"{card.name} is archived, and is no longer run.")
-    cards = contents.cards or library.read(path for path in paths if place_of(path).home == home).cards
+    cards = contents.cards or library.read(p for p in runnable_paths(library) if place_of(p).home == home).cards
     versions: dict[Status, Card] = {card.status: card for card in cards if card.status != "archived"}
     if not versions:
         raise SkillXError(f"{card.name} has no {TOOL}: it is to be read, not run. See: skillx show {card.name}")

@@ -63,6 +63,9 @@ PLANTED = {
     "bearer": ("Authorization: Bearer {}", hexes(24)),
     "basic": ("Authorization: Basic {}", base64.b64encode(f"me:{weak()}".encode()).decode()),
     "header": ("X-Api-Key: {}", hexes(32)),
+    "header of letters": ("X-Api-Key: {}", noise(16, string.ascii_letters)),
+    "named in an error": ("invalid API key {}", "a1b2c3" + hexes(12)),
+    "name and value": ("- name: DB_PASSWORD\n  value: {}\n", weak()),
     "cookie": ("Cookie: theme=dark; sid={}\n", hexes(16)),
     "json": ('{{"password": "{}"}}', "correct horse battery"),
     "json in json": ('{{\\"client_secret\\": \\"{}\\"}}', weak()),
@@ -186,6 +189,18 @@ def test_a_value_that_one_part_gives_away_is_masked_the_same_way_in_all():
         "auth": {"password": "<secret>"},
     }
     assert output == "<name> not found in <postcode> or 191220"
+
+
+def test_a_value_is_masked_after_its_flag_and_beside_its_name():
+    def call(a, b, c, d):
+        return {
+            "argv": ["x", "--pass", a],
+            "env": [{"name": "API_KEY", "value": b}],
+            "headers": [["Cookie", c]],
+            "Authorization": d,
+        }
+
+    assert Masker().value(call(weak(), weak(), weak(), weak())) == call(*["<secret>"] * 4)
 
 
 def test_a_bare_name_is_personal_only_in_a_persons_record():
