@@ -15,7 +15,7 @@ from typing import TypeVar, cast
 import msgspec
 
 from skillx.cards.library import Library
-from skillx.cards.writer import Change, replace_file, writing
+from skillx.cards.writer import Change, locked, replace_file, writing
 from skillx.errors import SkillXError
 from skillx.evidence.confidence import standings
 from skillx.evidence.event import Event
@@ -31,6 +31,7 @@ EVENTS_PER_FILE = 50_000  # Some megabytes: far under what git hosts refuse.
 MAX_FILE_BYTES = 100_000_000
 # Less than this is left loose, where a pull request shows it.
 COMPACT_FILES, COMPACT_BYTES = 20, 100_000
+MAX_LOOSE_FILES = 200  # Every search lists them, and so many take it a millisecond.
 
 E = TypeVar("E", bound=Event)
 _decoder = msgspec.json.Decoder(RunEvent | LearnedEvent | UsedEvent)
@@ -120,29 +121,36 @@ def recording(
     """Change cards and record events as one whole.
 
     With `quietly`, the events wait outside the repository unless a card changes too. With `compact`, loose files are
-    packed into one. A packed file is never written again, so branches that both compact still merge.
+    packed now and not only once there are many. A packed file is never written again, so branches still merge.
     """
-    waiting: Listing = {}
-    with writing(library, dry_run=dry_run) as change:
-        ledger = Ledger.read(library)
-        yield change, ledger
-        if dry_run and quietly:
-            return
-        if quietly and not change.files:
-            hold(library, ledger.recorded)
-        else:
-            waiting = files_in(waiting_folder(library))
-            _share(change, ledger, waiting, compact)
-    if not dry_run:
-        for path in waiting:
-            Path(path).unlink(missing_ok=True)
-        standings(library)  # The writer pays for weighing the ledger, so that the next search does not.
+    if dry_run:
+        yield Change(library), Ledger.read(library)
+        return
+    with locked(library):
+        with writing(library) as change:
+            ledger = Ledger.read(library)
+            yield change, ledger
+            if quietly and not change.files:
+                hold(library, ledger.recorded)
+                waiting = {}
+            else:
+                _share(change, ledger, waiting := files_in(waiting_folder(library)), compact)
+        _remove(waiting)
+    standings(library)  # The writer pays for weighing the ledger, so that the next search does not.
 
 
 def hold(library: Library, events: Iterable[Event]) -> None:
     """Record events outside the repository; the next command that writes to the library takes them in."""
+    folder = waiting_folder(library)
     for name, content in as_files(events):
-        replace_file(waiting_folder(library) / name, content)
+        replace_file(folder / name, content)
+    if len(files_in(folder)) >= MAX_LOOSE_FILES:
+        with locked(library):
+            waiting = files_in(folder)
+            for name, content in as_files(_events_in(waiting)):
+                replace_file(folder / name, content)
+                waiting.pop(str(folder / name), None)
+            _remove(waiting)
 
 
 def ledger_files(library: Library) -> list[Path]:
@@ -153,7 +161,7 @@ def ledger_files(library: Library) -> list[Path]:
 def read_file(path: Path) -> list[Event]:
     try:
         with gzip.open(path) if path.name.endswith(PACKED) else path.open("rb") as file:
-            content = file.read(MAX_FILE_BYTES + 1 if path.name.endswith(PACKED) else _size(path))
+            content = file.read(MAX_FILE_BYTES + 1)
         if len(content) > MAX_FILE_BYTES:
             raise SkillXError(f"{path}: larger than the limit of {MAX_FILE_BYTES:,} bytes for a ledger file.")
         header, _, lines = content.removeprefix(b"\xef\xbb\xbf").partition(b"\n")
@@ -175,22 +183,27 @@ def as_files(events: Iterable[Event], *, packed: bool = False) -> Iterator[tuple
 
 def _share(change: Change, ledger: Ledger, waiting: Listing, compact: bool) -> None:
     """Put the new and the waiting events into the library."""
+    loose: Listing = {}
     if ledger.recorded or change.files or compact:
         for count in daily_counts(change.library):
             ledger.record(count)
-    shared = files_in(change.library.file(FOLDER)) if compact else {}
-    loose = {path: size for path, size in shared.items() if path.endswith(PLAIN)}
-    if len(loose) < COMPACT_FILES and sum(loose.values()) < COMPACT_BYTES:
-        loose = {}
-    events = Ledger([*ledger.recorded, *(event for path in waiting | loose for event in read_file(Path(path)))]).all()
+        loose = {path: size for path, size in files_in(change.library.file(FOLDER)).items() if path.endswith(PLAIN)}
+        worth_it = len(loose) >= COMPACT_FILES or sum(loose.values()) >= COMPACT_BYTES
+        loose = loose if (compact and worth_it) or len(loose) >= MAX_LOOSE_FILES else {}
+    events = Ledger([*ledger.recorded, *_events_in(waiting | loose)]).all()
     for path in loose:
         change.put(f"{FOLDER}/{Path(path).name}", None)
     for name, content in as_files((event for event in events if not _is_forgotten(ledger, event)), packed=bool(loose)):
         change.put(f"{FOLDER}/{name}", content)
 
 
-def _size(path: Path) -> int:
-    return min(path.stat().st_size, MAX_FILE_BYTES + 1)
+def _events_in(files: Listing) -> Iterator[Event]:
+    return (event for path in files for event in read_file(Path(path)))
+
+
+def _remove(files: Listing) -> None:
+    for path in files:
+        Path(path).unlink(missing_ok=True)
 
 
 def _is_forgotten(ledger: Ledger, event: Event) -> bool:

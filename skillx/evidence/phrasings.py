@@ -9,8 +9,8 @@ import msgspec
 from skillx.cards.library import Library
 from skillx.evidence.used import Version
 
-MAX_PHRASINGS = 10  # For each card. Ten add up to 15 points of Hit@1, and more would blur it.
-MAX_LENGTH = 200
+MAX_PHRASINGS = 30  # For each card: on held-out requests, ten find it clearly less often.
+MAX_LENGTH = 300
 
 
 class Phrasings(msgspec.Struct, frozen=True):

@@ -46,6 +46,8 @@ class Trial(Struct, frozen=True):
 
     def __str__(self) -> str:
         new, old = self.candidate, self.live
+        if not new.runs:
+            return "no verified run yet"
         return (
             f"{new.successes} of {new.runs} runs succeeded, against {old.successes} of {old.runs} with the live version"
         )

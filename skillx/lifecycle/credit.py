@@ -111,7 +111,7 @@ def _span(run: Run) -> tuple[str, str]:
     if (start := _start(run)) is None:
         return "", ""
     longest = (datetime.max - start.replace(tzinfo=None)).total_seconds() - 1
-    return start.strftime(TIME), (start + timedelta(seconds=min(run.seconds or 0, longest))).strftime(TIME)
+    return start.strftime(TIME), (start + timedelta(seconds=max(0, min(run.seconds or 0, longest)))).strftime(TIME)
 
 
 def _time(run: Run, arrival: int) -> str:

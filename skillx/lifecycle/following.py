@@ -18,7 +18,7 @@ class Following(NamedTuple):
     start: int = 0
     shape: str = ""
     seen: bool = True
-    """Whether the calls show it. A card that names no tool, or a run with no calls, is taken to have been followed."""
+    """False where it is only taken to have been followed: the card names no tool, or the run ended before its last."""
 
 
 def follow(card: Card, run: Run) -> Following:
@@ -39,7 +39,9 @@ def follow(card: Card, run: Run) -> Following:
     last = max(at[-1] for at in tried.values())
     # A run that did most of the steps and then ended did not go another way: the last ones may need no call.
     if 2 * len(tried) > len(steps) and (not ahead or last == len(calls) - 1):
-        return Following("followed", 0, start, "" if ahead else shape_of(calls[done[reached][-1]].output))
+        return Following(
+            "followed", 0, start, "" if ahead else shape_of(calls[done[reached][-1]].output), seen=not ahead
+        )
     if not ahead and 2 * len(tried) == len(steps):
         return Following("followed", 0, start)
     return Following(

@@ -115,7 +115,7 @@ def _require_whole(library: Library, card: Card, name: str) -> None:
         flags = " ".join(FLAGS[gap] for gap in lacks if gap in FLAGS)
         cure = f", or run: skillx promote {name} {flags}" if flags else "."
         raise SkillXError(f"{card.name} lacks {' and '.join(lacks)}. Edit {file}{cure}")
-    subject = Subject(replace(card, status="candidate"), scope_of(library))
+    subject = Subject(replace(card, status="candidate"), scope_of(library), head=file.read_bytes()[:3])
     if flaw := next((flaw for rule in SPEC_RULES for flaw in RULES[rule].check(subject)), None):
         cure = " Or run: skillx doctor --fix" if flaw.fix and card.status == "candidate" else ""
         raise SkillXError(f"{file}:{flaw.line}: agents could not load this skill. {flaw.message} {flaw.mend}{cure}")

@@ -168,6 +168,6 @@ def test_feedback_teaches_the_last_search_only_if_the_use_went_well(skillx, libr
 
 
 def test_a_card_keeps_only_its_newest_phrasings(library, record, trace):
-    record(trace(task=f"tally the {letter * 3} takings") for letter in "abcdefghijklmnop")
+    record(trace(task=f"tally the {a}{b}{b} takings") for a in "bcdf" for b in "ghjklmnp")
     kept = phrasings(library).of(library.read().cards[0])
-    assert len(kept) == MAX_PHRASINGS and kept[-1] == "tally the ppp takings"
+    assert len(kept) == MAX_PHRASINGS and kept[-1] == "tally the fpp takings"

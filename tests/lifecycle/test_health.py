@@ -178,6 +178,14 @@ def test_a_card_that_agents_go_round_is_reworded_as_a_candidate(card, record, tr
     assert "Forecast the weekly sales" in card.with_name("candidate.md").read_text() and card.read_bytes() == before
 
 
+def test_a_run_that_did_a_neighbours_job_is_not_held_against_a_card(old_skill, record, trace, health):
+    old_skill()
+    record(trace() for _ in range(5))
+    record(trace(tools=["fetch_rows", "sum_rows", "rotate"], used=["weekly-report", "rotate-keys"]) for _ in range(6))
+    report = health()
+    assert report["proposals"] == [] and report["cards"][0]["left"] == 0
+
+
 def test_a_draft_is_promoted_after_two_confirmed_uses(skillx, old_skill, proposed, listed):
     old_skill(file="candidate.md")
     skillx("feedback", "rotate-keys", "--outcome", "success")

@@ -12,7 +12,7 @@ from skillx.cards.library import Library
 from skillx.evidence.confidence import weigh
 from skillx.evidence.folder import FOLDER
 from skillx.evidence.learned import Lesson, Support
-from skillx.evidence.ledger import Ledger, as_files
+from skillx.evidence.ledger import Ledger, as_files, ledger_files, recording
 from skillx.evidence.runs import Forgotten, Ingested
 from skillx.evidence.used import Decision, Served, Use, Vote
 
@@ -161,6 +161,15 @@ def test_compaction_makes_a_year_small_and_changes_no_figure(skillx, report_skil
     for path, content in loose.items():  # A branch that was made before brings them back.
         path.write_bytes(content)
     assert listed() == before
+
+
+@pytest.mark.parametrize("quietly", [False, True])
+def test_files_do_not_pile_up_where_nobody_runs_health(library, monkeypatch, quietly):
+    monkeypatch.setattr("skillx.evidence.ledger.MAX_LOOSE_FILES", 4)
+    for run in range(10):
+        with recording(library, quietly=quietly) as (_, ledger):
+            ledger.record(Support(card="a", run=str(run)))
+    assert len(ledger_files(library)) <= 4 and len(Ledger.read(library).all()) == 10
 
 
 @pytest.mark.parametrize("name", ["0.jsonl", "0.jsonl.gz"])

@@ -13,7 +13,7 @@ from skillx.cards.model import Card
 from skillx.cards.writer import Change
 from skillx.errors import SkillXError
 from skillx.evidence.confidence import Standings
-from skillx.evidence.history import History
+from skillx.evidence.history import History, Judged
 from skillx.evidence.ledger import Ledger
 from skillx.git import git
 from skillx.lifecycle.health.report import CardHealth, Period, Proposal
@@ -37,6 +37,8 @@ class Patient(NamedTuple):
     card: Card
     versions: list[Card]
     history: History
+    uses: list[Judged]
+    """Its uses, less those by runs that did another skill's job."""
     health: CardHealth
 
     @property

@@ -26,11 +26,9 @@ TOOL_SUCCESS, TOOL_SECONDS, TOOL_CORRECTED = 0.95, 3.0, 0.2
 RIGHT_AFTER = timedelta(seconds=60)
 
 
-def card_health(
-    card: Card, standing: Standing, history: History, period: Period, trial: str, warnings: list[str]
-) -> CardHealth:
-    uses = [entry for entry in history.uses if entry.use.time >= period.since]
-    earlier = [entry for entry in history.uses[: len(history.uses) - len(uses)] if entry.verdict is not None]
+def card_health(card: Card, standing: Standing, history: History, own: Sequence[Judged], period: Period) -> CardHealth:
+    uses = [entry for entry in own if entry.use.time >= period.since]
+    earlier = [entry for entry in own[: len(own) - len(uses)] if entry.verdict is not None]
     now, before = tally(uses), tally(earlier[-EARLIER_USES:])
     hits = hits_by_day(history)
     step, left = next(iter(Counter(entry.use.step for entry in uses if entry.use.step).most_common(1)), (None, 0))
@@ -56,8 +54,6 @@ def card_health(
         left_at_step=step,
         left=left,
         drift=_drift(history.uses, period),
-        trial=trial,
-        warnings=warnings,
         bars=bars(period, verdicts, hits) if hits else [],
     )
 

@@ -94,8 +94,8 @@ class CardHealth(Struct, frozen=True, kw_only=True):
     """The runs that left it at that step."""
     drift: str
     """How the shape of its output has changed, if it has."""
-    trial: str
-    warnings: list[str]
+    trial: str = ""
+    warnings: list[str] = []
     """For a runnable skill."""
     bars: list[Bar]
 
@@ -104,8 +104,8 @@ class CardHealth(Struct, frozen=True, kw_only=True):
         notes = [
             self.withheld and f"not served, since {self.withheld}",
             self.trial,
-            self.left and f"{self.left} left it at step {self.left_at_step}",
-            self.ignored and f"{self.ignored} ignored it",
+            self.left and f"left at step {self.left_at_step} in {_runs(self.left)}",
+            self.ignored and f"ignored in {_runs(self.ignored)}",
             self.drift,
         ]
         return [note for note in (*notes, *self.warnings) if note and isinstance(note, str)]
@@ -113,6 +113,10 @@ class CardHealth(Struct, frozen=True, kw_only=True):
     @property
     def is_active(self) -> bool:
         return bool(self.hits or self.notes)
+
+
+def _runs(count: int) -> str:
+    return "1 run" if count == 1 else f"{count:,} runs"
 
 
 class Sample(Struct, frozen=True):

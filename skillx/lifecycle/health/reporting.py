@@ -1,7 +1,7 @@
 """Draws up the report, and carries out its proposals."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 from msgspec.structs import replace
 
@@ -57,7 +57,9 @@ def _examined(library: Library, ledger: Ledger, period: Period) -> tuple[Report,
         ledger.record(count)
     found, cards = histories(ledger, until=period.as_of), library.read().cards
     standings = standings_by(found, day=period.as_of)
-    patients = list(_patients(library, cards, found, standings, period))
+    skills = {standings.owner(card) for card in cards if card.kind == "skill" and card.status != "archived"}
+    placed = _placed([found.cards[owner] for owner in skills & found.cards.keys()])
+    patients = list(_patients(library, cards, found, standings, period, placed))
     hits = sum(map(figures.hits_by_day, found.cards.values()), Counter[str]())
     misses = figures.misses_by_day(ledger.unordered(Served), period)
     exam = Examination(library, period, standings, cards, patients, hits + misses)
@@ -66,8 +68,7 @@ def _examined(library: Library, ledger: Ledger, period: Period) -> tuple[Report,
     all_runs = [run for run in ledger.unordered(Ingested) if run.day <= period.as_of]
     runs = [run for run in all_runs if run.day >= period.since or not run.day]
     helped = {e.use.run for history in found.cards.values() for e in history.uses if e.use.course != "ignored"}
-    sources = {source.id for patient in patients for source in patient.history.sources if patient.card.steps}
-    requests, errors = uncovered(library, period, runs, helped | sources)
+    requests, errors = uncovered(library, period, runs, placed)
     report = Report(
         project=project_at(library.root) or library.root.parent.name,
         since=period.since,
@@ -88,8 +89,14 @@ def _examined(library: Library, ledger: Ledger, period: Period) -> tuple[Report,
     return report, plans
 
 
+def _placed(skills: Sequence[History]) -> set[str]:
+    """The runs that did some skill's job. That they left or ignored the others which they were served is no flaw."""
+    used = {entry.use.run for history in skills for entry in history.uses if entry.use.course in ("followed", "broke")}
+    return used.union(source.id for history in skills for source in history.sources)
+
+
 def _patients(
-    library: Library, cards: list[Card], found: Histories, standings: Standings, period: Period
+    library: Library, cards: list[Card], found: Histories, standings: Standings, period: Period, placed: set[str]
 ) -> Iterator[Patient]:
     homes, calls = defaultdict(list), defaultdict(list)
     for version in cards:
@@ -107,8 +114,9 @@ def _patients(
             trial = f"its candidate is on trial at {share(score)}%: {score}"
         runnable = not place_of(card.path).single and (library.root / beside(card.path, TOOL)).exists()
         warnings = list(figures.tool_warnings(history, calls[owner], period)) if runnable else []
-        health = figures.card_health(card, standings.of(card), history, period, trial, warnings)
-        yield Patient(card, versions, history, health)
+        own = [e for e in history.uses if e.use.course in ("followed", "broke") or e.use.run not in placed]
+        health = figures.card_health(card, standings.of(card), history, own, period)
+        yield Patient(card, versions, history, own, replace(health, trial=trial, warnings=warnings))
 
 
 def _one_for_each_card(plans: Iterable[Plan]) -> Iterator[Plan]:

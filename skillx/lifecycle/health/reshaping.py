@@ -25,14 +25,14 @@ from skillx.traces.store import Store
 
 ALWAYS = 0.9  # Of each skill's uses, for two to be one job.
 OFTEN = 0.4  # Of a skill's uses, for those that stop early to be a job of their own.
-BYPASSED = 0.6  # Three skills are served at a time and one is needed, so only runs that followed no card count.
+BYPASSED = 0.6  # Of a skill's uses.
 MAX_BOUNDARIES = 3
 SHARED: tuple[Section, ...] = ("prerequisites", "constraints", "not_for", "pitfalls", "failure_case")
 
 
 def splits(exam: Examination) -> Iterator[Plan]:
     for patient in _live_skills(exam):
-        card, uses = patient.card, patient.history.uses[-2 * EARLIER_USES :]
+        card, uses = patient.card, patient.uses[-2 * EARLIER_USES :]
         if found := _odd_environment(uses):
             place, reason = found
             name = slug(f"{card.name[:40]}-{place}")
@@ -70,15 +70,8 @@ def sequences(exam: Examination) -> Iterator[Plan]:
 
 def bypassed(exam: Examination) -> Iterator[Plan]:
     """A card that agents are served and go round: it draws the wrong requests, or does not convince."""
-    helped = {
-        e.use.run
-        for patient in exam.patients
-        for e in patient.history.uses
-        if e.use.course != "ignored" and patient.card.steps
-    }
     for patient in _live_skills(exam):
-        card = patient.card
-        uses = [e for e in patient.history.uses if e.use.course != "ignored" or e.use.run not in helped][-EARLIER_USES:]
+        card, uses = patient.card, patient.uses[-EARLIER_USES:]
         ignored = [entry for entry in uses if entry.use.course == "ignored" and entry.use.revision == card.revision]
         if len(ignored) < max(MIN_USES, BYPASSED * len(uses)):
             continue

@@ -55,7 +55,7 @@ def failing(exam: Examination) -> Iterator[Plan]:
 
 def proven(exam: Examination) -> Iterator[Plan]:
     """First drafts that were served and worked. Those that only their source runs vouch for are `distill`'s."""
-    for card, _, history, health in exam.patients:
+    for card, _, history, _, health in exam.patients:
         worked = {entry.run.conversation if entry.run else entry.use.run for entry in history.uses if entry.verdict}
         won, lost = tally(history.uses)
         if card.status == "candidate" and len(worked) >= CONVERSATIONS and won > lost and not health.withheld:
@@ -89,7 +89,7 @@ def idle(exam: Examination) -> Iterator[Plan]:
 
 def _idle_days(exam: Examination, patient: Patient) -> int:
     """For how long a card has had no hit, if that is reason to archive it; else 0."""
-    card, _, history, health = patient
+    card, _, history, _, health = patient
     if health.last_hit > exam.period.ago(IDLE_DAYS) or not exam.activity or exam.is_pinned(card) or patient.candidate:
         return 0
     signs = [health.last_hit or exam.written(card)]
