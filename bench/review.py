@@ -1,4 +1,4 @@
-"""Doctor beside its peers, how dedupe grows, and diff. The peers, skillsaw and agnix, are timed if they are on the PATH."""
+"""Doctor beside skillsaw and agnix (if they are on the PATH), how dedupe grows, and diff."""
 
 import random
 import shutil

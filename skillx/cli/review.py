@@ -104,13 +104,9 @@ def diff_command(
     from skillx.cards.library import Library
     from skillx.review.diff import diff
     from skillx.review.summary import markdown
+    from skillx.search.evaluation import read_cases
 
-    queries = []
-    if requests:
-        from skillx.search.evaluation import read_cases
-
-        queries = [case.query for case in read_cases(requests)]
-    result = diff(Library.find(library), base, queries)
+    result = diff(Library.find(library), base, [case.query for case in read_cases(requests)] if requests else [])
     for line in result.notices:
         notice(line)
     if as_json:

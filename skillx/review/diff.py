@@ -1,7 +1,7 @@
 """A library against an earlier commit: each card's change, its evidence, and where requests now go."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from msgspec import Struct
@@ -19,7 +19,7 @@ from skillx.review.doctor import attached_files
 from skillx.review.hazards import familiar_hosts, new_hazards
 from skillx.review.history import library_at
 from skillx.review.permissions import granted, spread, tool_granted
-from skillx.review.routing import Rerouted, rerouted
+from skillx.review.routing import Rerouted, routes
 from skillx.review.subject import Scope, Subject
 
 
@@ -56,7 +56,7 @@ class _Side(NamedTuple):
     standings: Standings
 
 
-def diff(library: Library, base: str, requests: Iterable[str] = ()) -> Diff:
+def diff(library: Library, base: str, requests: Sequence[str] = ()) -> Diff:
     """Compare the working tree with where this branch left `base`. `requests` are tried beside the known ones."""
     scope, hosts = scope_of(library), familiar_hosts(library)
     with library_at(library, base) as past:
@@ -69,8 +69,8 @@ def diff(library: Library, base: str, requests: Iterable[str] = ()) -> Diff:
         decisions = sorted(set(now.ledger.of(Decision)) - set(then.ledger.of(Decision)), key=lambda d: (d.day, d.key))
         changed = [one for t in found if (one := _change(t, then, now, decisions, scope, hosts))]
         warnings = [*_broken(before.problems, after.problems), *_relaxed(past.library, library)]
-    moved = rerouted(library, before.cards, after.cards, requests) if changed else ([], 0, [])
-    return Diff(sorted(changed, key=lambda c: (not c.warnings, c.path)), moved[0], moved[1], warnings, moved[2])
+    moved, tried, notices = routes(library, before.cards, after.cards, requests)
+    return Diff(sorted(changed, key=lambda card: (not card.warnings, card.path)), moved, tried, warnings, notices)
 
 
 def _change(

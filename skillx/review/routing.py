@@ -1,13 +1,24 @@
 """Which known requests go to another card after a change. No text diff shows this."""
 
-from collections.abc import Iterable, Sequence
+from collections import Counter
+from collections.abc import Sequence
+from math import log
+from typing import NamedTuple
 
 from msgspec import Struct
 
 from skillx.cards.library import Library
 from skillx.cards.model import Card
 from skillx.evidence.phrasings import phrasings
-from skillx.review.changes import transitions
+from skillx.review.changes import Transition, transitions
+from skillx.search.analysis import terms
+from skillx.search.building import build
+from skillx.search.corpus import Corpus
+from skillx.search.documents import document_of
+from skillx.search.results import Options
+from skillx.search.searcher import Searcher
+
+MAX_REQUESTS = 400  # Each costs two searches, and a large library knows thousands.
 
 
 class Rerouted(Struct, frozen=True):
@@ -17,27 +28,65 @@ class Rerouted(Struct, frozen=True):
     after: str | None
 
 
-def rerouted(
-    library: Library, before: Sequence[Card], after: Sequence[Card], requests: Iterable[str] = ()
-) -> tuple[list[Rerouted], int, list[str]]:
-    """The requests whose best live skill has changed, how many were tried, and the search's notices.
+class Routes(NamedTuple):
+    rerouted: list[Rerouted]
+    tried: int
+    notices: list[str]
 
-    Known are the old cards' "When to use" lines (else their descriptions), and this user's confirmed requests.
+
+def routes(library: Library, before: Sequence[Card], after: Sequence[Card], given: Sequence[str] = ()) -> Routes:
+    """The requests whose best live skill has changed.
+
+    Beside those `given`, known are this user's confirmed requests and the old cards' "When to use" lines, or where a
+    card has none its description.
     """
-    from skillx.search.results import Options
-    from skillx.search.searcher import Searcher
-
-    confirmed, known = phrasings(library), list(requests)
     old, new = ([card for card in side if card.kind == "skill" and card.status == "live"] for side in (before, after))
-    for card in old:
-        known += [line.text.strip("\"“”'") for line in card.lines("when_to_use")] or [card.purpose]
-        known += confirmed.of(card)
-    if not (known := list(filter(None, dict.fromkeys(known)))) or [c.text for c in old] == [c.text for c in new]:
-        return [], len(known), []
+    moves = [one for one in transitions(old, new) if not (one.old and one.new and one.old.text == one.new.text)]
+    known = _known(library, old)
+    requests = list(dict.fromkeys([*given, *_nearest(known, moves)]))
+    if not (moves and requests):
+        return Routes([], 0, [])
     renamed = {one.old.path: one.new.path for one in transitions(old, new) if one.old and one.new}
-    searchers, found = (Searcher.over(old, library), Searcher.over(new, library)), []
-    for request in known:
+    searchers, found = _searchers(library, old, new), []
+    for request in requests:
         was, now = (next((hit.card for hit in one.search(request, Options(limit=1)).hits), None) for one in searchers)
         if (was and renamed.get(was.path, was.path)) != (now and now.path):
             found.append(Rerouted(request, was.name if was else None, now.name if now else None))
-    return found, len(known), searchers[1].notices
+    cut = f"Of {len(known):,} known requests, the {MAX_REQUESTS} nearest to the changed cards were tried."
+    return Routes(found, len(requests), searchers[1].notices + [cut] * (len(known) > MAX_REQUESTS))
+
+
+def _searchers(library: Library, old: Sequence[Card], new: Sequence[Card]) -> list[Searcher]:
+    """One for each side. A card that both have is indexed once."""
+    searcher, taught = Searcher(library), phrasings(library)
+    cards = {(card.path, card.text): card for card in (*old, *new)}
+    segment = build([document_of(card, taught.of(card)) for card in cards.values()], searcher.encoder, None)
+    sides = ({(card.path, card.text) for card in side} for side in (old, new))
+    return [searcher.on(Corpus([segment], [key[0] if key in side else "" for key in cards])) for side in sides]
+
+
+def _known(library: Library, cards: Sequence[Card]) -> list[str]:
+    confirmed, known = phrasings(library), []
+    for card in cards:
+        known += [line.text.strip("\"“”'") for line in card.lines("when_to_use")] or [card.purpose]
+        known += confirmed.of(card)
+    return list(filter(None, dict.fromkeys(known)))
+
+
+def _nearest(requests: list[str], moves: Sequence[Transition]) -> list[str]:
+    """Those whose rarer words the changed cards have most of, in what they are for and what they are not for."""
+    if len(requests) <= MAX_REQUESTS:
+        return requests
+    cards = [card for move in moves for card in (move.old, move.new) if card]
+    heads = [
+        [card.name, card.description, *card.boundaries, *(x.text for x in card.lines("when_to_use"))] for card in cards
+    ]
+    changed = set(terms(" ".join(text for head in heads for text in head)))
+    asked = {request: sorted(set(terms(request))) for request in requests}
+    holders = Counter(term for own in asked.values() for term in own)
+
+    def share(request: str) -> float:
+        weights = {term: log(len(requests) / holders[term]) for term in asked[request]}
+        return sum(weight for term, weight in weights.items() if term in changed) / (sum(weights.values()) or 1)
+
+    return sorted(requests, key=share, reverse=True)[:MAX_REQUESTS]

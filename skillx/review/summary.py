@@ -17,7 +17,7 @@ def summary(diff: Diff) -> str:
     if not diff.cards:
         return "No card changed."
     counts = ", ".join(f"{count} {change}" for change, count in Counter(card.change for card in diff.cards).items())
-    routes = f" Known requests that now go to another card: {len(diff.rerouted):,} of {diff.requests:,}."
+    routes = f" Known requests that now go to another card: {len(diff.rerouted):,} of {diff.requests:,} tried."
     return f"Cards: {counts}.{routes if diff.requests else ''}"
 
 

@@ -91,7 +91,7 @@ def _add_blocks(keep: Card, other: Card, placed: set[int], condition: str) -> Ca
             block
             for block in _blocks(other_rows, part, fences, placed)
             if not ({_gist(row) for row in block} - {""} <= known or _gist(" ".join(block)) in known)
-            and not Line(_gist(" ".join(block))).is_filler
+            and not (len(block) == 1 and Line(_gist(block[0])).is_filler)
         ]
         home = homes.get(_topic(part.heading))
         if part.heading and not home:

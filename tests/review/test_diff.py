@@ -96,6 +96,16 @@ def test_a_new_card_that_takes_anothers_request_is_shown(skillx, write_skill, co
     assert f"| `{words}` | `convert` | `scanned-invoice` |" in skillx("diff", "--format", "markdown").out
 
 
+def test_requests_from_a_file_are_tried_too(skillx, write_skill, write, commit, git):
+    write_skill("convert", PDF)
+    write_skill("rotate-logs")
+    commit()
+    git("rm", "-r", "skills/convert")
+    cases = write("cases.jsonl", {"query": "pdf to markdown", "expect": ["convert"]})
+    lost = {"request": "pdf to markdown", "before": "convert", "after": None}
+    assert lost in skillx("diff", "--requests", cases, "--json").json["rerouted"]
+
+
 def test_what_others_did_to_the_base_since_is_not_this_branchs_change(changes, write_skill, commit, git):
     write_skill("first")
     commit()

@@ -80,6 +80,14 @@ def test_bad_settings_are_a_finding_and_the_cards_are_still_checked(skillx, writ
     assert cause in setting["message"]
 
 
+def test_every_table_that_skillx_reads_is_known_to_doctor(found, write, write_skill, checkout):
+    source = "".join(file.read_text(encoding="utf-8") for file in (checkout / "skillx").rglob("*.py"))
+    tables = set(re.findall(r'\.settings\("(\w+)"', source))
+    write("skills/skillx.toml", "".join(f"[{table}]\n" for table in tables))
+    write_skill("ship")
+    assert "search" in tables and found() == []
+
+
 def test_no_baseline_hides_a_damaged_ledger_or_a_hook_fault(skillx, found, library, write, write_skill):
     write_skill("ship")
     write("skills/.skillx/ledger/a.jsonl", '{"format":1}\n{"event":')
