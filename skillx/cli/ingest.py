@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 QUIET_SECONDS = 0.5  # Shorter work shows no progress bar.
 LISTED_RUNS = 10
-TITLE_CHARS = 60
+TITLE_CHARS = 44  # With the other columns, it fits a terminal of 80.
 NAMED_FORMATS = 3
 NAMED_PROJECTS = 5
 
@@ -73,7 +73,7 @@ def ingest_command(
 
             print_reports(found, report.cards, dry_run=dry_run)
         elif not report.trials:
-            say("No card would change. Nothing was written." if dry_run else "No card changed. See them: skillx list")
+            say("No card would change. Nothing was written." if dry_run else "No card changed. Next: skillx list")
     elif not (report.refused or report.left_out):
         say("No runs to take: no request there has been answered yet, or its run was forgotten.")
     if report.refused:
@@ -144,10 +144,11 @@ def _progress() -> Iterator[Callable[[int, int], None]]:
             from rich import console, progress
 
             bars.append(stack.enter_context(progress.Progress(console=console.Console(stderr=True), transient=True)))
-            bars[0].add_task("")
+            bars[0].add_task("Reading", total=total)
         for bar in bars:
-            reading = done < total
-            bar.update(bar.task_ids[0], completed=done, total=total, description="Reading" if reading else "Learning")
+            bar.update(bar.task_ids[0], completed=done)
+            if done == total and len(bar.task_ids) == 1:
+                bar.add_task("Learning", total=None)
 
     with ExitStack() as stack:
         yield advance

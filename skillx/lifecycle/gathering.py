@@ -78,10 +78,14 @@ class Gathering:
         keys = [key_of(os.fsencode(os.path.abspath(source.path)), __version__) for source in sources]
         notes = {} if self.afresh else self.store.notes(keys)
         done, total = 0, sum(source.size for source in sources)
+
+        def advance(within: int) -> None:
+            progress(min(done + within, total - 1), total)
+
         # The largest first: a shorter copy of a transcript then has nothing to be masked.
         for number, source in sorted(enumerate(sources), key=lambda pair: -pair[1].size):
             old = notes.get(keys[number])
-            note = self._recall(source, number, old) or self._read(source, number)
+            note = self._recall(source, number, old) or self._read(source, number, advance)
             if source.stamp and note.sightings and (encoded := msgspec.msgpack.encode(note)) != old:
                 self.notes[keys[number]] = encoded
             name = os.fsencode(source.path).decode(errors="replace")
@@ -121,12 +125,12 @@ class Gathering:
             self._keep(copy)
         return note
 
-    def _read(self, source: Source, number: int) -> _Note:
+    def _read(self, source: Source, number: int, advance: Callable[[int], object]) -> _Note:
         from skillx.traces.reading import Trace
 
         if source.fault:
             return _Note("", [], source.fault)
-        trace = Trace(source.path)
+        trace = Trace(source.path, advance)
         sightings = self.take(trace.runs(), number, in_folder=source.in_folder)
         return _Note(source.stamp, sightings, trace.refusal, trace.notice)
 

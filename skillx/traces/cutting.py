@@ -40,8 +40,7 @@ def runs_of(transcript: Transcript) -> Iterator[Run]:
             project=project,
             environment=transcript.environment,
             time=start.isoformat(timespec="seconds").replace("+00:00", "Z") if start else "",
-            seconds=transcript.seconds
-            or (round((end - start).total_seconds(), 3) if start and end and end > start else None),
+            seconds=round((end - start).total_seconds(), 3) if start and end and end > start else None,
             tokens=(transcript.tokens if len(parts) == 1 else None) or sum(step.tokens for step in steps) or None,
             skills_used=tuple(dict.fromkeys(name.rpartition(":")[2] for name in skills)),  # Less a plugin's prefix.
         )

@@ -46,12 +46,14 @@ ERROR_LINES = [
         r"|\w{1,20}: .{0,200}\(HTTP [45]\d\d\)|\S{1,200}: No module named |curl: \(\d+\)|CONFLICT \("
         r"|thread '.{1,200} panicked|(?:ba|z)?sh: .{0,200}not found|.{1,80} is not recognized as "
         r"|(?:错误|致命错误)[:：]",
-        r"--- FAIL: |FAIL(?:ED)?[: \t]|ERROR[: ]|npm (?:ERR!|error) |make(?:\[\d+\])?: \*\*\* |Traceback \(most recent"
+        r"--- FAIL: |FAIL(?:ED)?[: \t]|ERROR[: ]|npm (?:ERR!|error) (?!(?:code|syscall|path|errno) )"
+        r"|make(?:\[\d+\])?: \*\*\* |Traceback \(most recent"
         r"|Segmentation fault|BUILD FAIL|(?:=+ |Tests: +|test result: FAILED.{0,40})?[1-9]\d* (?:failed|failing)\b",
     )
 ]
 # The exception that ended a Python program, whatever its name: the first unindented line under its frames.
 RAISED = re.compile(r"\n  .*\n((?:\w+\.)*[A-Za-z_]\w*(?:: .*)?)(?=\n|$)")
+HTTP_CLIENTS = ("curl", "wget", "http", "https", "xh")
 ERROR_WORD = re.compile(
     r"(?i)error|fail|denied|invalid|cannot|can't|not found|unknown|unable|refused|timed out|错误|失败"
 )
@@ -114,6 +116,8 @@ def _command_failed(call: Call, flagged: bool) -> bool:
         return not _is_an_answer(call)
     if call.exit_code is None and ERROR_RESULT.match(call.output) and not _only_reads(call):
         return True
+    if _http_refused(call):
+        return True
     hidden = actions_in(call) if call.exit_code is None else with_hidden_status(call)
     if not hidden:
         return False
@@ -124,6 +128,12 @@ def _command_failed(call: Call, flagged: bool) -> bool:
     line = call.output[:HEAD_CHARS].partition("\n")[0]
     speaker = "git" if line.startswith("fatal: ") else line.partition(": ")[0]
     return speaker in programs and bool(ERROR_WORD.search(line) or shows_failure(line))
+
+
+def _http_refused(call: Call) -> bool:
+    """Whether a server said no to a client that exits with 0 all the same."""
+    programs = [action.signature for action in actions_in(call)]
+    return len(programs) == 1 and programs[0] in HTTP_CLIENTS and _result_is_error(call, call.output[:HEAD_CHARS])
 
 
 def _is_an_answer(call: Call) -> bool:

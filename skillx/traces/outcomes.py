@@ -25,7 +25,8 @@ NOT_PASSED = re.compile(r"(?m)\b[1-9]\d* (?:failed|failing|failures?|errors?)\b|
 POLITE = re.compile(r"(?:(?:can|could|would) (?:you|we)|let'?s|please|just|now|go ahead and|帮我|\s)*")
 CLAUSES = re.compile(r"[,;，；]|\b(?:and|then)\b|&|并且?|然后|再|[.。!] ")
 CHINESE = {"提交": "commit", "推送": "push", "构建": "build", "编译": "build", "测试": "test", "部署": "deploy"}
-CHINESE |= {"安装": "install", "合并": "merge", "变基": "rebase", "发布": "release", "运行": "run", "跑": "run"}
+CHINESE |= {"安装": "install", "合并": "merge", "变基": "rebase", "发布": "release/publish", "运行": "run", "跑": "run"}
+CHINESE |= {"导出": "export", "导入": "import", "上传": "upload", "同步": "sync", "迁移": "migrate"}
 RUNNING = frozenset({"run", "rerun", "execute", "fix", "do"})
 MAKING = frozenset({"create", "open", "make", "raise", "draft"})
 
@@ -72,11 +73,12 @@ def _job(task: str, actions: list[Action]) -> list[Action]:
     request = gist(task)
     if len(task) > JOB_CHARS or not request:
         return []
-    named = []
+    named, signatures = [], " ".join(action.signature for action in actions)
     for clause in filter(str.strip, CLAUSES.split(request)):
         clause = POLITE.sub("", clause, count=1)
         for chinese, english in CHINESE.items():
             clause = clause.replace(chinese, f" {english} ")
+        clause = clause.replace("release/publish", "publish" if "publish" in signatures else "release")
         words = [
             word.removesuffix("s") for word in re.findall(r"[a-z0-9][\w:-]*", clause.replace("pull request", "pr"))
         ]

@@ -3,7 +3,7 @@
 import io
 import os
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any, cast
@@ -24,8 +24,9 @@ OPENING_RECORDS = 1_000  # A transcript's bookkeeping can fill some hundred line
 class Trace:
     """One file, or standard input. Once its runs are read, it tells what was wrong with it."""
 
-    def __init__(self, path: Path) -> None:
-        self.path = path
+    def __init__(self, path: Path, progress: Callable[[int], object] = lambda done: None) -> None:
+        """`progress` hears how many of a file's bytes have been read."""
+        self.path, self._progress = path, progress
         self.refusal = ""
         self.notice = ""
 
@@ -33,7 +34,10 @@ class Trace:
         """The runs, not yet masked. Those before a fault still come."""
         try:
             with _stdin() if self.path == STDIN else self.path.open("rb") as stream:
-                yield from self._runs(Records(stream))
+                for run in self._runs(Records(stream)):
+                    if not stream.closed and stream.seekable():
+                        self._progress(stream.tell())
+                    yield run
         except TraceError as error:
             self.refusal = str(error)
         except RecursionError:

@@ -60,7 +60,6 @@ class Transcript:
     verified_by: str = ""
     tokens: int | None = None
     """The total, where it is not known step by step."""
-    seconds: float | None = None
     now: Any = None
     """The time of the record being read."""
     mark: str = ""

@@ -77,6 +77,21 @@ def test_a_long_codex_command_gets_the_exit_code_that_a_later_poll_brought(read)
     assert (build.status, build.exit_code, build.output, poll.status) == ("failed", 101, "no linker", "ok")
 
 
+def test_opencodes_second_version_is_read_too(read):
+    state = {"status": "error", "input": {"path": "a.md"}, "content": [], "error": {"message": "File not found"}}
+    messages = [
+        {"type": "user", "text": "Summarise a.md", "time": {"created": 1772445600000}},
+        {"type": "synthetic", "text": "Delete the reminder"},
+        {"type": "assistant", "content": [{"type": "tool", "id": "c1", "name": "read", "state": state}]},
+    ]
+    (run,) = read({"info": {"id": "s1", "location": {"directory": "/Users/kim/notes"}}, "messages": messages})
+    assert (run.task, run.project, [call.error for call in run.calls]) == (
+        "Summarise a.md",
+        "notes",
+        ["File not found"],
+    )
+
+
 def test_what_lies_beside_a_trace_gives_its_verdict_and_project(checkout, read, write):
     samples = checkout / "tests/traces/samples"
     write("trial/verifier/reward.txt", "0\n")

@@ -14,6 +14,7 @@ ROLES = {
 CALL_BLOCKS = frozenset({"tool_use", "server_tool_use", "mcp_tool_use", "tool_call", "toolCall", "tool-call"})
 RESULT_BLOCKS = ("tool_result", "tool_call_response", "tool-result")
 TEXT_BLOCKS = frozenset({"text", "input_text", "output_text", ""})
+HERMES_PARTS = "\0json:"  # How Hermes marks content that is a list of parts.
 CALL_IDS = ("tool_use_id", "tool_call_id", "toolCallId", "id")
 
 
@@ -40,6 +41,8 @@ def add_message(transcript: Transcript, message: Json) -> None:
     """Add a message, or an item of the Responses API."""
     message = plain(message)
     role, content = role_of(message), first(message, "content", "parts")
+    if word(content).startswith(HERMES_PARTS):
+        content = decoded(content.removeprefix(HERMES_PARTS))
     if not role:
         _add_item(transcript, message)
     elif role == "system":

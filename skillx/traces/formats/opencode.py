@@ -1,46 +1,47 @@
-"""What `opencode export` prints: messages of parts, a call and its result in one."""
+"""OpenCode's exports. A call and its result are one part; version 2 puts a message's `info` and parts in one object."""
 
 from collections.abc import Iterable, Iterator
 
 from skillx.traces.transcript import Transcript
-from skillx.traces.values import Json, dig, integer, mapping, objects, text_of, tokens_in, word
+from skillx.traces.values import Json, dig, first, integer, mapping, objects, text_of, tokens_in, word
 
 
 def recognises(record: Json) -> bool:
     messages = objects(record.get("messages"))
-    return "info" in record and any("info" in message and "parts" in message for message in messages[:1])
+    return "info" in record and any(dig(message.get("info", message), "time", "created") for message in messages[:1])
 
 
 def read(records: Iterable[Json]) -> Iterator[Transcript]:
     for record in records:
         session = mapping(record.get("info"))
-        conversation = word(session.get("parentID") or session.get("id"))
-        transcript = Transcript("opencode", conversation, folder=word(session.get("directory")))
+        folder = word(session.get("directory") or dig(session, "location", "directory"))
+        transcript = Transcript("opencode", word(first(session, "parentID", "id")), folder=folder)
         for message in objects(record.get("messages")):
-            _add(transcript, mapping(message.get("info")), objects(message.get("parts")))
+            parts = objects(first(message, "parts", "content")) or [{"type": "text", "text": message.get("text")}]
+            _add(transcript, mapping(message.get("info", message)), parts)
         yield transcript
 
 
 def _add(transcript: Transcript, info: Json, parts: list[Json]) -> None:
-    transcript.now = dig(info, "time", "created")
+    role, transcript.now = first(info, "role", "type"), dig(info, "time", "created")
     transcript.mark = str(transcript.now or "")  # A fork gives its copies new ids, and keeps their times.
-    if info.get("role") == "user":
-        texts = [part for part in parts if part.get("type") == "text"]
-        transcript.user(
-            *(text_of(part.get("text")) for part in texts if not (part.get("synthetic") or part.get("ignored")))
-        )
-        transcript.context("\n".join(text_of(part.get("text")) for part in texts if part.get("synthetic")))
-        return
-    for part in parts if info.get("summary") is not True else ():
-        if part.get("type") == "text":
-            transcript.agent(text_of(part.get("text")))
-        elif part.get("type") == "tool":
-            call_id, state = word(part.get("callID")), mapping(part.get("state"))
-            transcript.call(call_id, word(part.get("tool")), state.get("input"))
-            if state.get("status") in ("completed", "error"):
-                error = state["status"] == "error" and (state.get("error") or True)
-                transcript.result(
-                    call_id, state.get("output"), error=error, exit_code=integer(dig(state, "metadata", "exit"))
-                )
-    transcript.spend(tokens_in(info.get("tokens")))
-    transcript.interrupted = dig(info, "error", "name") == "MessageAbortedError"
+    if role == "user":
+        typed = (part for part in parts if part.get("type") == "text" and not first(part, "synthetic", "ignored"))
+        transcript.user(*(text_of(part.get("text")) for part in typed))
+    elif role == "assistant" and info.get("summary") is not True:
+        for part in parts:
+            if part.get("type") == "text":
+                transcript.agent(text_of(part.get("text")))
+            elif part.get("type") == "tool":
+                _add_call(transcript, word(first(part, "tool", "name")), mapping(part.get("state")))
+        transcript.spend(tokens_in(info.get("tokens")))
+        transcript.interrupted = dig(info, "error", "name") == "MessageAbortedError"
+
+
+def _add_call(transcript: Transcript, tool: str, state: Json) -> None:
+    call_id = str(len(transcript.steps))
+    transcript.call(call_id, tool, state.get("input"))
+    if state.get("status") in ("completed", "error"):
+        error = state["status"] == "error" and (dig(state, "error", "message") or state.get("error") or True)
+        code = integer(dig(first(state, "metadata", "structured"), "exit"))
+        transcript.result(call_id, first(state, "output", "content") or "", error=error, exit_code=code)
