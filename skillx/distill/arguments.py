@@ -28,7 +28,7 @@ PERSONAL_FIELD = re.compile(
     r"name|user|customer|client|owner|author|assignee|recipient|contact|patient|employee|login|^to$|^by$|mail|phone"
     r"|address|street|city|state|country|zip|pass|secret|token|key|query|text|body|message|姓名|名字|人|客户|地址"
 )
-STATE_FIELD = r"(?i)(?:\w+[ _])?(?:status|state|mode|stage|phase)|\w*状态"
+STATE_FIELD = re.compile(r"(?i)(?:\w+[ _]){0,2}(?:status|mode|stage|phase)|(?:\w+_)?state|\w*状态")
 # A field and one word. No more of a tool's output than this is ever kept, so that it cannot carry an instruction.
 FACT = re.compile(r"(?m)(?:^|\")([^\W\d][\w -]{1,30})\"?[:：] ?\"?([^\W\d_]{1,16})(?:[\",}]|$)")
 SWITCH = frozenset({"true", "false", "on", "off", "yes", "no", "enabled", "disabled"})
@@ -87,13 +87,12 @@ def is_personal(field: str) -> bool:
 
 
 def facts_in(output: str) -> tuple[str, ...]:
-    """The states and switches that a result shows, as `field: word`."""
-    facts = (
-        f"{field}: {word}"
-        for field, word in FACT.findall(output)
-        if word.lower() in SWITCH or (re.fullmatch(STATE_FIELD, field) and not (len(word) == 2 and word.isascii()))
-    )
-    return tuple(dict.fromkeys(facts))[:MAX_FACTS]
+    """The states and switches that a result shows, as `field: word`. A field with several values says nothing."""
+    shown: dict[str, set[str]] = {}
+    for field, word in FACT.findall(output):
+        if word.lower() in SWITCH or (STATE_FIELD.fullmatch(field) and not (len(word) == 2 and word.isascii())):
+            shown.setdefault(field, set()).add(word)
+    return tuple(f"{field}: {min(words)}" for field, words in shown.items() if len(words) == 1)[:MAX_FACTS]
 
 
 def fields_of(output: str) -> tuple[str, ...]:

@@ -17,6 +17,7 @@ VARYING = (
     (r"\?.*", ""),
     (r"\bv?\d+\.\d+\.\d+(?![.\d])[\w-]*(?![:/])$", "<version>"),
     (r"\b(?=[a-f]*\d)[0-9a-f]{7,40}\b(?:-[0-9a-f-]{27})?|(?<![^/=])\d+(?![^/])", "<id>"),
+    (r"\b([a-z]+)s/<id>", r"\1s/<\1_id>"),
 )
 MAX_WORDS = 24
 MAX_WORD_CHARS = 100
@@ -44,7 +45,7 @@ def name_of(command: Command) -> str:
 
 def name_in(step: str) -> str:
     """`name_of` for a tool or a command as a card spells it."""
-    commands = parse(re.sub(r"<[a-z -]+>", "0", step)) if " " in step or "/" in step else ()
+    commands = parse(re.sub(r"<[a-z_ -]+>", "0", step)) if " " in step or "/" in step else ()
     return next((name_of(command) for command in commands if command.signature not in ("", "cd")), step)
 
 
@@ -72,7 +73,7 @@ def agreed_command(name: str, uses: Sequence[tuple[str, ...]]) -> str:
                 kept += [shown] if kept[-1:] != [shown] else []
             dropped = is_option and not common and "=" not in word and bool(kept)
         lines[" ".join(kept)] += 1
-    return min(lines, key=lambda line: (-lines[line], len(line), line))
+    return min(lines, key=lambda line: (-lines[line], -line.count(" "), line))
 
 
 def _is_address(word: str, name: str) -> bool:

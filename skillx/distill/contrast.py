@@ -65,7 +65,10 @@ def _departures(
     for name in dict.fromkeys([*needed, job.anchor]):
         if (uses := case.uses(name)) and uses[-1].failed:
             error = uses[-1].error
-            yield BROKE, say("broke" if error else "broke silently", tool=code(name), error=code(error))
+            yield (
+                BROKE if error else SLIP,
+                say("broke" if error else "broke silently", tool=code(name), error=code(error)),
+            )
     missed, anchor = [name for name in needed if name not in case.names], code(job.anchor)
     if job.anchor not in case.names:
         yield from ((SLIP, say("stopped", tool=code(name))) for name in missed[:1])

@@ -15,7 +15,9 @@ from skillx.distill.vocabulary import (
     EVERYDAY_COMMAND,
     HANDOVER_TOOL,
     INCIDENTAL_TOOL,
+    OUTWARD_COMMAND,
     PROBE_TOOL,
+    QUESTION,
     SMALL_TALK,
     TROUBLE,
     is_a,
@@ -25,6 +27,7 @@ from skillx.keys import key_of
 from skillx.search.analysis import terms
 from skillx.traces.model import Run
 
+MAX_ORDER_CHARS = 300  # A longer turn is a report or a plan, in which any word may turn up.
 ACRONYMS = frozenset({"api", "ci", "csv", "db", "dns", "id", "mr", "pdf", "pr", "sql", "url"})
 
 Sort = Literal["action", "lookup", "repair", "command", "checks"]
@@ -90,7 +93,7 @@ def parts_of(run: Run, moves: Sequence[Move]) -> tuple[Part, ...]:
     if len({move.name for move in moves}) < 2:
         return ()
     said = frozenset(terms(" ".join(turn[:MAX_TURN_CHARS] for turn in user_turns(run))))
-    return (*_tool_parts(run, moves, said), *_shell_parts(run, moves, said))
+    return (*_tool_parts(run, moves, said), *_shell_parts(run, moves))
 
 
 def is_check(move: Move) -> bool:
@@ -113,9 +116,10 @@ def _tool_parts(run: Run, moves: Sequence[Move], said: frozenset[str]) -> list[P
         return [Part(Job("repair", probe), ends=True)]
     if acts := changes or acts:
         return _parts([Job("action", move.name) for move in acts], said)
-    # A chat may end on any question, so there the last look is its job only if the user spoke of what it looks at.
+    # A chat may end on any question, so there the last look is its job only if the user came to ask about that.
     job = Job("lookup", main[-1].name)
-    aimless = main[-1].turn > 1 and (trouble or not (said & job.terms or is_chinese(run.task)))
+    wondered = QUESTION.search(run.task[:MAX_TURN_CHARS]) and (said & job.terms or is_chinese(run.task))
+    aimless = main[-1].turn > 1 and (trouble or not wondered)
     return [] if aimless or len(tools) < len(moves) else [Part(job, ends=True)]
 
 
@@ -129,14 +133,19 @@ def _probe(run: Run, moves: Sequence[Move], changes: Sequence[Move]) -> str:
     return next((move.name for move in reversed(named or closing)), "")
 
 
-def _shell_parts(run: Run, moves: Sequence[Move], said: frozenset[str]) -> list[Part]:
+def _shell_parts(run: Run, moves: Sequence[Move]) -> list[Part]:
     acts = [move for move in moves if move.command and move.acts]
     own = [move.name for move in acts if not is_check(move) and not EVERYDAY_COMMAND.fullmatch(move.name)]
     last = next((move.name for move in reversed(acts) if move.name in own or is_check(move)), "")
-    # A command that was neither asked for nor the end of the work was only something on the way.
-    jobs = [job for name in own if (job := Job("command", name, run.project)).terms & said or name == last]
+    edited = any(move.name == EDIT for move in moves)
+    said = frozenset(terms(" ".join(turn for turn in user_turns(run) if len(turn) <= MAX_ORDER_CHARS)))
+    jobs = [
+        job
+        for job in (Job("command", name, run.project) for name in own)
+        if job.terms & said or OUTWARD_COMMAND.fullmatch(job.anchor) or (job.anchor == last and not edited)
+    ]
     parts = _parts(jobs, said)
-    if any(map(is_check, acts)) and (not jobs or any(move.name == EDIT for move in moves)):
+    if any(map(is_check, acts)) and (edited or not jobs):
         parts.append(Part(Job("checks", project=run.project), ends=True))
     return parts
 
@@ -155,6 +164,8 @@ def _command_words(words: list[str]) -> list[str]:
     program, *verbs = (word for word in words if word != "run")
     if not verbs:
         return ["run", *words_of(re.sub(r"^.*/|\.\w+$", "", program))]
+    if verbs[-1] == "comment":
+        return ["comment on", *verbs[:-1], "with", program]
     if len(verbs) > 1 and not re.fullmatch(r"create|edit|merge|close|delete|add|upload|restart|review", verbs[-1]):
         return ["run", program, *verbs]
     return [*reversed(verbs), "with", program]

@@ -6,12 +6,12 @@ from collections.abc import Iterator
 from msgspec import Struct
 from msgspec.structs import replace
 
-from skillx.traces.actions import Action, actions_in
 from skillx.distill.arguments import REQUEST, USER, Argument, arguments_of, facts_in, fields_of, leaves
 from skillx.distill.commands import name_of, request_of, template_of
 from skillx.distill.pitfalls import symptoms
 from skillx.distill.pitfalls.commands import culprit, operands
 from skillx.distill.vocabulary import BROWSING_TOOL, CONSENT, PROBE_TOOL, is_a
+from skillx.traces.actions import Action, actions_in
 from skillx.traces.model import Call, Run, Turn
 
 EDIT = "<edit>"
@@ -129,7 +129,7 @@ class _Walk:
             agreed=self.agreed,
             command=template_of(command),
             dictated=dictated and not any(typed.lower() in said for who, said in self.known if who in (REQUEST, USER)),
-            values=self._variant(typed),
+            values=self._variant(" ".join(word for word in command.argv if re.fullmatch(r"[\w./:-]*\d[\w./-]*", word))),
         )
 
     def _tool(self, action: Action) -> Move:
@@ -154,10 +154,7 @@ class _Walk:
         if not failed:
             self.known.append((call.tool, call.output.lower()))
         if move.facts and values:
-            # A field with several values belongs to the parts of the thing.
-            fields = [fact.partition(":")[0] for fact in move.facts]
-            whole = (fact for fact, field in zip(move.facts, fields, strict=True) if fields.count(field) == 1)
-            self.looked[values[-1]] = tuple((call.tool, fact) for fact in whole)
+            self.looked[values[-1]] = tuple((call.tool, fact) for fact in move.facts)
         return move
 
     def _variant(self, text: str) -> int:
@@ -168,7 +165,7 @@ def _symptom(action: Action, line: str) -> str:
     if action.command and symptoms.is_work(line, action.call.output) and not action.signature.startswith("git "):
         return ""
     values = operands(action.command) if action.command else {value for _, value in leaves(action.call.arguments)}
-    return symptom if symptoms.is_quotable(symptom := symptoms.symptom_of(line, values)) else ""
+    return symptom if symptoms.is_quotable(symptom := symptoms.symptom_of(line, frozenset(values))) else ""
 
 
 def _files_created(call: Call) -> list[str]:

@@ -39,6 +39,10 @@ class Notes(Struct, frozen=True, array_like=True):
     phrasings: dict[str, tuple[str, ...]] = {}
     """By the id of a job, the sentences that may have asked for it."""
 
+    @property
+    def texts(self) -> list[str]:
+        return [self.request, *(text for texts in self.phrasings.values() for text in texts)]
+
 
 def take_notes(run: Run) -> tuple[Gist, Notes]:
     moves = moves_of(run)
@@ -47,11 +51,15 @@ def take_notes(run: Run) -> tuple[Gist, Notes]:
         return gist, Notes(moves if run.outcome == "failure" else ())
     scrubber = Scrubber(run)
     turns = [list(scrubber.sentences(turn)) for turn in user_turns(run)[:MAX_TURNS]]
+    jobs, in_shell = [part.job for part in gist.parts], any(move.command for move in moves)
     phrasings = {}
     for number, part in enumerate(gist.parts):
         before = turns[: next(move.turn for move in moves if is_anchor(part.job, move))]
-        alone = len(gist.parts) == 1 if any(move.command for move in moves) else number == 0 or len(turns) == 1
-        phrasings[part.job.id] = phrasings_of(part.job, [each.job for each in gist.parts], before, opening=alone)
+        alone = len(gist.parts) == 1 if in_shell else number == 0 or len(turns) == 1
+        said = phrasings_of(part.job, jobs, before, opening=alone)
+        # What a chat came to in the end was led to by its request, if nothing else asked for it.
+        led_to = part.ends and not (said or in_shell)
+        phrasings[part.job.id] = phrasings_of(part.job, jobs, before, opening=True) if led_to else said
     return gist, Notes(moves, " ".join(turns[0]), phrasings)
 
 

@@ -20,7 +20,7 @@ MAX_PROSE_CHARS = 20_000
 SENTENCE_END = re.compile(r"(?<=[.!?…])\s+|(?<=[。！？；])|\s*\n\s*")
 OPENER = re.compile(
     r"(?i)^(?:[\W\d_]*(?:(?:hi|hello|hey|there|thanks|thank you|great|ok(?:ay)?|oh|um|so|well|also|and|but|now|actually"
-    r"|first|next|yes|yeah|sure|perfect|alright)\b(?![-'’])|你好|您好|另外|还有|对了))*[^\w<#/]*(?:\d[.)] )?"
+    r"|first|next|yes|yeah|sure|perfect|alright)\b(?![-'’])|你好|您好|另外|还有|对了))*[^\w</]*(?:\d[.)] )?"
 )
 INTRODUCTION = re.compile(
     r"(?i:\bmy (?:\w+ )?(?:name|e-?mail|zip|phone|number|id|password)(?: \w+)?(?: is|['’]s|:)|\bname:|\bcall me\b)"
@@ -28,7 +28,7 @@ INTRODUCTION = re.compile(
 )
 SURNAME = "[王李张刘陈杨黄赵吴周徐孙马朱胡郭何高林罗郑梁谢宋唐许韩冯邓曹彭曾肖田董袁潘蒋蔡余杜叶程苏魏吕丁沈姚卢姜崔钟谭陆汪范]"
 CAPITALISED = re.compile(
-    r"(?<=[^.!?] )(?!I\b)[A-Z][a-z]+(?: [A-Z][a-z]+)*\b|^[A-Z][a-z]+(?:(?: [A-Z][a-z]+)+\b|(?=['’]s ))"
+    r"(?<=[^.!?] )(?!I\b)[A-Z][a-z]+(?: [A-Z][a-z]+)*\b|^[A-Z][a-z]+(?:(?: [A-Z][a-z]+)+\b|(?=['’]s | (?:wants|needs|asked|said|called|here)\b))"
 )
 PARTICULARS = [
     (re.compile(pattern), placeholder)
@@ -41,6 +41,7 @@ PARTICULARS = [
         ),
         (r"(?a)@\w[\w-]*", "<name>"),
         (r"(?a)[#$]?\b(?=[a-zA-Z_-]{0,30}\d)\w(?:[\w:/-]|[.,](?=\d))*", "<number>"),
+        (r"(?a)\b[A-Z]{5,}\b", "<id>"),
         (r"^我是[^，,]{1,8}[，,]", ""),
         (rf"{SURNAME}\w?(?:先生|女士|小姐|经理|老师|总)", "<name>"),
         (rf"(?:(?<=[给帮为替把])|(?<=客户|用户|员工)){SURNAME}\w{{1,2}}?(?=[的发退订办开查改，,])", "<name>"),
@@ -95,12 +96,12 @@ def phrasings_of(job: Job, others: Sequence[Job], turns: Sequence[Sequence[str]]
     A sentence that speaks only of the run's `others` is left to them.
     """
     scores: dict[str, float] = {}
-    about = job.terms
+    about, verb = job.terms, terms(job.title)[:1]
     theirs = frozenset().union(*(other.terms for other in others if other != job and other.sort != "checks"))
     for number, sentences in enumerate(turns):
         for sentence in filter(None, map(_shortened, sentences)):
             shared = len(about & terms_of(sentence))
-            asks = bool(ASKING.search(sentence) or about.intersection(terms(sentence)[:1]))
+            asks = bool(ASKING.search(sentence) or terms(sentence)[:1] == verb)
             if job.sort == "checks":
                 fits = RUN_CHECKS.search(sentence) is not None
             else:
@@ -108,7 +109,8 @@ def phrasings_of(job: Job, others: Sequence[Job], turns: Sequence[Sequence[str]]
             astray = terms_of(sentence) & (theirs - about) and not terms_of(sentence) & (about - theirs)
             if fits and not astray and not CONSENT.match(sentence):
                 scores.setdefault(sentence, min(shared, 2) + (asks or bool(TROUBLE.search(sentence))) + (not number))
-    return tuple(sorted(scores, key=lambda sentence: -scores[sentence])[:MAX_CANDIDATES])
+    ranked = sorted(scores, key=lambda sentence: -scores[sentence])
+    return (*ranked[:1], *(sentence for sentence in ranked[1:MAX_CANDIDATES] if scores[sentence] > 1))
 
 
 @lru_cache(maxsize=20_000)

@@ -41,8 +41,8 @@ class Stage(NamedTuple):
         return [case.uses(self.name)[0] for case in self.cases]
 
 
-def agree(job: Job, cases: Sequence[Case], jobs: Collection[Job]) -> list[Stage]:
-    """Each step in order, followed by its branches. `jobs` are all that are known."""
+def agree(job: Job, cases: Sequence[Case], others: Sequence[Case], jobs: Collection[Job]) -> list[Stage]:
+    """Each step in order, followed by its branches. `others` have a say in the order alone; `jobs` are all there are."""
     takers: dict[str, list[Case]] = {}
     for case in cases:
         for other in case.jobs:
@@ -53,13 +53,13 @@ def agree(job: Job, cases: Sequence[Case], jobs: Collection[Job]) -> list[Stage]
     plain = [case for case in cases if not any(other.anchor in sides for other in case.jobs)]
     alone = Counter(name for case in plain for name in case.names)
     seen = {name for case in cases for name in case.names} if conversations(plain) >= MIN_PLAIN else set()
-    stages = _path(job, cases, {*sides, *(name for name in seen if alone[name] < BRANCH_SHARE * len(plain))})
+    stages = _path(job, cases, others, {*sides, *(name for name in seen if alone[name] < BRANCH_SHARE * len(plain))})
     also = [Stage(name, runs, branch=True, side=True) for name, runs in sides.items() if not job.in_shell]
     return stages + [stage for stage in also if stages and _is_branch(job, stage, len(cases))]
 
 
-def _path(job: Job, cases: Sequence[Case], without: Collection[str]) -> list[Stage]:
-    places = {case.run: _places(job, case) for case in cases}
+def _path(job: Job, cases: Sequence[Case], others: Sequence[Case], without: Collection[str]) -> list[Stage]:
+    places = {case.run: _places(job, case) for case in (*others, *cases)}
     takers: dict[str, list[Case]] = {}
     for case in cases:
         for name in places[case.run].keys() - without:
@@ -68,12 +68,14 @@ def _path(job: Job, cases: Sequence[Case], without: Collection[str]) -> list[Sta
     steps, branches = _sort_out(job, stages, len(cases))
     wins = Counter(_earlier(a.name, b.name, places) for a, b in combinations(steps, 2))
     steps.sort(key=lambda step: (job.sort == "repair" and step.name == job.anchor, -wins[step.name]))
-    under: dict[str, list[Stage]] = {step.name: [] for step in steps}
-    hosts = [step.name for step in steps if job.sort != "repair" or step.name != job.anchor] or list(under)
+    under: dict[str, list[Stage]] = {"": [], **{step.name: [] for step in steps}}
+    hosts = [step.name for step in steps if job.sort != "repair" or step.name != job.anchor]
     last = {stage.name: steps[-1].name for stage, _ in branches if is_a(HANDOVER_TOOL, stage.name)}
     for branch, parent in sorted(branches, key=lambda pair: mean(places[c.run][pair[0].name] for c in pair[0].cases)):
         under[parent or last.get(branch.name) or _step_before(branch, hosts, places)].append(branch)
-    return [stage for step in steps for stage in (step, *sorted(under[step.name], key=lambda b: not b.instead))]
+    return under[""] + [
+        each for step in steps for each in (step, *sorted(under[step.name], key=lambda b: not b.instead))
+    ]
 
 
 def _places(job: Job, case: Case) -> dict[str, int]:
@@ -93,7 +95,7 @@ def _places(job: Job, case: Case) -> dict[str, int]:
         # A call that only ever failed was a detour, unless the run went on as if it had worked in the end.
         needed = move.name == job.anchor or (not move.command and place == len(case.notes.moves) - 1) or move.retried
         counts = not move.failed if move.name in worked else needed
-        if counts and (move.name not in places or (move.command and move.acts)):
+        if counts and (move.name not in places or (job.in_shell and (move.acts or move.name == EDIT))):
             places[move.name] = place
     return places
 
@@ -141,6 +143,6 @@ def _earlier(a: str, b: str, places: dict[str, dict[str, int]]) -> str:
 
 
 def _step_before(branch: Stage, steps: list[str], places: dict[str, dict[str, int]]) -> str:
-    """The last step that comes before the branch in most of the runs that have both."""
+    """The last step that comes before the branch in most of the runs that have both; empty if none does."""
     runs = {case.run: places[case.run] for case in branch.cases}
-    return next((step for step in reversed(steps) if _earlier(step, branch.name, runs) == step), steps[0])
+    return next((step for step in reversed(steps) if _earlier(step, branch.name, runs) == step), "")

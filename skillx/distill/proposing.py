@@ -122,9 +122,12 @@ class Proposing:
 
     def _is_news(self, drafting: Drafting, steps: Sequence[str]) -> bool:
         """Whether a procedure is more than one obvious call, and more than the project's guide says already."""
-        if drafting.job.in_shell and all(self._mentions(step) for step in steps):
-            return False
-        return sum(not stage.side for stage in drafting.stages) > 1
+        job = drafting.job
+        if not job.in_shell:
+            return sum(not stage.side for stage in drafting.stages) > 1
+        # One command is worth a card if it is the project's own way to run its tests.
+        own_runner = job.sort == "checks" and "/" in steps[0] and conversations(drafting.steps[0].cases) >= RECURRING
+        return (len(steps) > 1 or own_runner) and not all(self._mentions(step) for step in steps)
 
     def _is_told(self, advice: str) -> bool:
         commands = re.findall(r"`([^`]+)`", advice)

@@ -11,19 +11,22 @@ from skillx.distill import asking
 from skillx.distill.contrast import CONFIRM, differences, errors, failure_claims, scope_claims
 from skillx.distill.jobs import Job
 from skillx.distill.moves import EDIT
+from skillx.distill.phrasings import terms_of
 from skillx.distill.pitfalls.lessons import Lesson
+from skillx.distill.pitfalls.symptoms import PASSING
 from skillx.distill.procedure import Stage, agree
 from skillx.distill.proposal import Claim, Proposal
 from skillx.distill.rivals import rival_of
 from skillx.distill.steps import frame_claims, step_claims, tool_of
 from skillx.distill.study import PROOF, Case, Study, conversations, ids, is_success
-from skillx.distill.vocabulary import words_of
+from skillx.distill.vocabulary import HANDOVER_TOOL, is_a, words_of
 from skillx.distill.wording import Voice
 from skillx.evidence.phrasings import MAX_PHRASINGS
 from skillx.keys import key_of
 
 SHOWN_PHRASINGS = 4
 MAX_PITFALLS = 5
+MAX_NAMED = 3  # Steps in a description.
 MAX_ENVIRONMENTS = 3  # A job that has worked in more is not tied to any.
 # An error that says what must be true beforehand, and not just that something broke.
 PRECONDITION = re.compile(
@@ -42,14 +45,17 @@ class Drafting:
         # Once the outside has vouched for a job, mere claims no longer shape its steps.
         self.good = [case for case in self.unfailed if proven and is_success(case.record)] or self.unfailed
         self.say = Voice(asking.speaks_chinese(self.good))
-        self.stages = agree(job, self.good, study.jobs)
+        self.stages = agree(job, self.good, self.unfailed, study.jobs)
         self.steps = [stage for stage in self.stages if not stage.branch and stage.name != EDIT]
 
     def skill(self, lessons: Sequence[Lesson]) -> Proposal:
         job, say, good = self.job, self.say, self.good
         weight = asking.weights(job, self.unfailed, self.study)
         said = self._said()
-        phrasings = asking.telling(said, weight, SHOWN_PHRASINGS, strict=True)
+        # Any request may end in a handover, so only those that ask for one say when to use it.
+        outright = [text for text in said if is_a(HANDOVER_TOOL, job.anchor) and job.terms & terms_of(text)]
+        phrasings = asking.telling(outright, weight, SHOWN_PHRASINGS)
+        phrasings = phrasings or asking.telling(said, weight, SHOWN_PHRASINGS, strict=True)
         title = prose(asking.chinese_title(job, good) if say.chinese else job.title)
         head = Draft(
             id=job.id,
@@ -142,8 +148,8 @@ class Drafting:
             line = self.say.sentence("other state" if rival.state else "other job", **parts)
             yield Claim("not_for", Line(line), ids(rival.cases))
         for (step, error), met in errors(self.stages, cases).items() if not (rival and rival.state) else ():
-            final = any(case.failed and case.uses(step)[-1].failed for case in met)
-            if PRECONDITION.search(error) and (final or not (rival or scoped)):
+            final = all(case.uses(step)[-1].failed for case in met) and any(case.failed for case in met)
+            if PRECONDITION.search(error) and not PASSING.search(error) and (final or not (rival or scoped)):
                 yield Claim("not_for", Line(self.say.sentence("refused", tool=code(step), error=code(error))), ids(met))
                 return
 
@@ -158,9 +164,17 @@ class Drafting:
         if self.job.sort == "checks":
             commands = say.listed(code(tool_of(step)) for step in self.steps)
             return f"{say.sentence('by', title=title, commands=commands)} {say.sentence('use after edits')}"
-        after = names[names.index(self.job.anchor) + 1 :] if not (self.job.in_shell or say.chinese) else []
-        rest = [prose(" ".join(words_of(name))) for name in after]
-        first = say.sentence("then", title=title, rest=say.listed(rest)) if rest else say.finish(title)
+        if self.job.in_shell and not phrasings:
+            return say.sentence("by", title=title, commands=say.listed(code(name) for name in names[-MAX_NAMED:]))
+        words = [prose(" ".join(words_of(name))) for name in names]
+        at = names.index(self.job.anchor)
+        before, after = ([], []) if self.job.in_shell else (words[:at], words[at + 1 :])
+        if after and not (say.chinese and phrasings):
+            first = say.sentence("then", title=title, rest=say.listed(after[:MAX_NAMED]))
+        elif before and not phrasings:
+            first = say.sentence("first", title=title, rest=say.listed(before[-MAX_NAMED:]))
+        else:
+            first = say.finish(title)
         return " ".join([first, *(say.sentence("use when", request=say.quoted(prose(text))) for text in phrasings)])
 
 

@@ -7,21 +7,16 @@ from skillx.cards.model import Line
 from skillx.cards.quoting import code
 from skillx.distill.arguments import REQUEST, USER, Argument
 from skillx.distill.commands import agreed_command
+from skillx.distill.conditions import ALWAYS, MIN_RULE_CONVERSATIONS, condition, state_of
 from skillx.distill.jobs import Job
 from skillx.distill.moves import EDIT
-from skillx.distill.phrasings import terms_of
 from skillx.distill.procedure import AGREED, Stage
 from skillx.distill.proposal import Claim
 from skillx.distill.study import Case, conversations, ids
-from skillx.distill.vocabulary import words_of
 from skillx.distill.wording import Voice
 
 REGULARLY = 0.6  # Of the runs, for a yes to be a step; a yes in other words goes unnoticed, so it is not higher.
 REPEATED = 0.4
-ALWAYS = 0.95  # Leaves room for a run in which the wrong record was read last.
-MIN_RULE_CONVERSATIONS = 5  # In fewer, that something always held may well be chance.
-# A condition must hold in most runs that take the branch, and most runs in which it holds must take it.
-MIN_RECALL, MIN_PRECISION = 0.5, 0.7
 MIN_SOURCE_SHARE = 0.3
 MAX_CHOICES = 4
 MAX_FIELDS = 8
@@ -32,19 +27,26 @@ def step_claims(
 ) -> Iterator[Claim]:
     """`titles` says in words what each tool that is a job of its own does."""
     asked = False
-    for stage in stages:
+    for place, stage in enumerate(stages):
         agreed = [case for case, move in zip(stage.cases, stage.moves, strict=True) if move.agreed and move.acts]
         weighty = stage.name == job.anchor or not (job.in_shell or stage.branch)
         if weighty and not asked and len(agreed) >= REGULARLY * len(stage.cases):
             asked = True
             yield Claim("steps", Line(say.sentence("confirm")), ids(agreed))
+        nested = stage.branch and not all(each.branch for each in stages[:place])
         if stage.side:
             text = say("call", tool=code(stage.name), details="")
         else:
-            text = _imperative(job, stage, {each.name for each in stages}, say)
+            text = _imperative(job, stage, {each.name for each in stages[:place]}, say)
         if stage.branch:
-            text = say("branch", condition=_condition(job, stage, cases, titles, say), step=text)
-        yield Claim("steps", Line(say.finish(text), depth=stage.branch), ids(stage.cases))
+            text = say(
+                "branch",
+                condition=_variant_condition(stage, say)
+                if stage.instead
+                else condition(job, stage, cases, titles, say),
+                step=text,
+            )
+        yield Claim("steps", Line(say.finish(text), depth=int(nested)), ids(stage.cases))
 
 
 def tool_of(stage: Stage) -> str:
@@ -53,25 +55,12 @@ def tool_of(stage: Stage) -> str:
     return agreed_command(stage.name, uses) if all(uses) else stage.name
 
 
-def state_of(anchor: str, cases: Sequence[Case]) -> dict[tuple[str, str], list[Case]]:
-    """What always held of the thing that a tool acted on, as an earlier tool showed it."""
-    seen: dict[tuple[str, str], list[Case]] = {}
-    looked = [(case, given) for case in cases for move in case.uses(anchor)[:1] if (given := move.given)]
-    for case, given in looked:
-        for shown in given:
-            seen.setdefault(shown, []).append(case)
-    enough = conversations(case for case, _ in looked) >= MIN_RULE_CONVERSATIONS and 2 * len(looked) > len(cases)
-    return {shown: seen[shown] for shown in sorted(seen) if enough and len(seen[shown]) >= ALWAYS * len(looked)}
-
-
 def frame_claims(job: Job, stages: Sequence[Stage], others: Sequence[Case], say: Voice) -> Iterator[Claim]:
     """Prerequisites, constraints and output. `others` show which states vary at all."""
     steps = [stage for stage in stages if not stage.branch]
-    if names := [code(argument.name) for argument in _arguments(steps[0])[0] if argument.source == USER]:
-        if not any(stage.instead for stage in stages[1:2]):
-            yield Claim(
-                "prerequisites", Line(say.sentence("needs value", names=say.listed(names))), ids(steps[0].cases)
-            )
+    names = [code(argument.name) for argument in _arguments(steps[0])[0] if argument.source == USER]
+    if names and not any(stage.instead for stage in stages[1:2]):
+        yield Claim("prerequisites", Line(say.sentence("needs value", names=say.listed(names))), ids(steps[0].cases))
     anchor = next((stage for stage in steps if stage.name == job.anchor), None)
     if anchor is None:
         return
@@ -79,7 +68,7 @@ def frame_claims(job: Job, stages: Sequence[Stage], others: Sequence[Case], say:
     for (tool, fact), cases in list(state_of(job.anchor, anchor.cases).items())[:2]:
         if any(other != fact and other.startswith(fact.partition(" ")[0]) for other in shown):
             yield Claim("prerequisites", Line(say.sentence("needs fact", tool=code(tool), fact=code(fact))), ids(cases))
-    lists = [code(argument.name) for argument in _arguments(anchor)[0] if argument.format == "list"]
+    lists = [code(argument.name) for argument in _arguments(anchor)[0] if argument.format == "list" and argument.source]
     once = [case for case in anchor.cases if len(uses := case.uses(job.anchor)) == len({move.subject for move in uses})]
     if lists and conversations(once) >= MIN_RULE_CONVERSATIONS and len(once) >= ALWAYS * len(anchor.cases):
         yield Claim(
@@ -99,14 +88,14 @@ def _imperative(job: Job, stage: Stage, steps: set[str], say: Voice) -> str:
     by_source: dict[str, list[str]] = {}
     for argument in arguments:
         values = choices.get(argument.name, [])
-        known = len(values) != 1 and all(each in (REQUEST, USER, *steps) for each in argument.source.split())
-        by_source.setdefault(argument.source if known else "", []).append(_argument(argument, values, say))
+        source = " ".join(each for each in argument.source.split() if each in (REQUEST, USER, *steps))
+        by_source.setdefault(source if len(values) != 1 else "", []).append(_argument(argument, values, say))
     clauses = [_from(source, say.listed(names), say) for source, names in by_source.items()]
     details = say("with", arguments=say.clauses(clauses)) if clauses else ""
     repeats = sum(len({move.values for move in case.uses(stage.name)}) > 1 for case in stage.cases)
     if job.sort == "repair" and stage.name == job.anchor:
         details += say("until")
-    elif repeats >= REPEATED * len(stage.cases) and (arguments or "<id>" in tool_of(stage)):
+    elif repeats >= REPEATED * len(stage.cases) and (arguments or "id>" in tool_of(stage)):
         details += say("each")
     tool = code(tool_of(stage)) + (say("instead") if stage.instead else "")
     return say("run" if stage.moves[0].command else "call", tool=tool, details=details)
@@ -142,7 +131,7 @@ def _usual_source(counts: Counter[str]) -> str:
     tools = Counter({source: count for source, count in sorted(counts.items()) if source not in ("", REQUEST, USER)})
     if 2 * counts[""] > counts.total():
         return ""
-    shares = [(user, told), *((tool, tools.total()) for tool, _ in tools.most_common(1))]
+    shares = [*((tool, tools.total()) for tool, _ in tools.most_common(1)), (user, told)]
     return " ".join(source for source, count in shares if count >= MIN_SOURCE_SHARE * counts.total())
 
 
@@ -162,42 +151,6 @@ def _from(source: str, names: str, say: Voice) -> str:
     return say("from", names=names, places=say.listed(places, "or")) if places else names
 
 
-def _condition(job: Job, stage: Stage, cases: Sequence[Case], titles: Mapping[str, str], say: Voice) -> str:
-    """What sets the runs that took a branch apart from the rest."""
+def _variant_condition(stage: Stage, say: Voice) -> str:
     told = [code(argument.name) for argument in _arguments(stage)[0] if argument.source in (REQUEST, USER)]
-    if stage.instead:
-        return say("if given", names=say.listed(told)) if told else say("or")
-    wished = sum(
-        bool(other.terms & terms_of("".join(case.said(other)[:1])))
-        for case in stage.cases
-        for other in case.jobs
-        if other.anchor == stage.name
-    )
-    if stage.name in titles and 2 * wished > len(stage.cases):
-        return say("if asked", job=titles[stage.name])
-    taken = Counter(sign for case in stage.cases for sign in _signs(case, stage.name))
-    everywhere = Counter(sign for case in cases for sign in _signs(case, stage.name))
-    words = set(words_of(stage.name))
-    telling = [
-        (len(words.intersection(words_of(fact))), count / everywhere[tool, fact] * count, tool, fact)
-        for (tool, fact), count in taken.items()
-        if count >= max(2, MIN_RECALL * len(stage.cases)) and count >= MIN_PRECISION * everywhere[tool, fact]
-        # Among many facts one will fit by chance, so it must also be about what the branch does, or be an error.
-        if not fact
-        or words & set(words_of(fact))
-        or (count >= MIN_RULE_CONVERSATIONS and count == everywhere[tool, fact])
-    ]
-    if telling:
-        *_, tool, fact = max(telling)
-        return say("if shows", tool=code(tool), fact=code(fact)) if fact else say("if fails", tool=code(tool))
-    return say("if remains" if job.sort == "repair" else "if needed")
-
-
-def _signs(case: Case, name: str) -> set[tuple[str, str]]:
-    """What a run had been shown before a move, or by its end: tools with their facts, or with "" if they failed."""
-    signs: set[tuple[str, str]] = set()
-    for move in case.notes.moves:
-        if move.name == name:
-            break
-        signs.update((move.name, fact) for fact in (("",) if move.failed else move.facts))
-    return signs
+    return say("if given", names=say.listed(told)) if told else say("or")

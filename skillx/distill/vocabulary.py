@@ -41,14 +41,22 @@ TROUBLE = re.compile(
 ASKING = re.compile(
     r"(?i)\b(?:want|need|like to|please|can (?:you|I|we)|could (?:you|I|we)|help me|let['’]s|hoping)\b|想|要|请|帮|麻烦"
 )
+QUESTION = re.compile(
+    r"(?i)\b(?:wh(?:at|en|ere|ich|o)|how (?:much|many|long)|check|know|find|look(?:ing)? (?:up|for)|tell me|show|status)\b"
+    r"|查|多少|什么|哪|看看"
+)
+# Commands that send work out into the world. Among edits, any other that nobody asked for was only an experiment.
+OUTWARD_COMMAND = re.compile(
+    r"(?:gh|glab) .*|.* (?:POST|PUT|PATCH|DELETE)\b.*|.*(?:deploy|publish|release|upload|push).*"
+)
 RUN_CHECKS = re.compile(
-    r"(?i)\b(?:(?:re-?)?run|fix)\b.{0,20}\b(?:tests?|lint\w*|checks?|ci)\b|(?:跑|运行|执行).{0,6}测试"
+    r"(?i)(?:^|\b(?:please|you|we|and|then|let['’]s) )(?:(?:re-?)?run|fix)\b.{0,20}\b(?:tests?|lint\w*|checks?|ci)\b|(?:跑|运行|执行).{0,6}测试"
 )
 # Words that any request may have. They are no sign of one job.
 SMALL_TALK = frozenset(
     terms(
         """help get got make give take go going come know think see look tell say try figure fix sort thing something
-        anything everything nothing really actually definitely able possible hope hoping way one two couple bit lot
+        anything everything nothing really actually definitely able possible hope hoping less way one two couple bit lot
         number time today sure use using first second last still right happen assist 一下 可以 需要 麻烦 谢谢 问题"""
     )
 )

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from skillx.cards.editing import replace_line
+from skillx.cards.editing import replace_line, set_field
 from skillx.cards.library import Library
 from skillx.cards.model import Card, Kind, Status
 from skillx.cards.writer import Change
@@ -78,7 +78,7 @@ def unlearn(change: Change, ledger: Ledger, runs: Collection[str], *, dry_run: b
         study = Study(notes, ledger)
         proposals = list(all_proposals(shelf, study, gone))
         if not dry_run:
-            unteach(library, [notes.notes(run).request for run in gone & study.gists.keys()])
+            unteach(library, [text for run in gone & study.gists.keys() for text in notes.notes(run).texts])
         notes.remove(gone)
     lost = {claim.topic for each in proposals for claim in (*each.claims, *each.spare) if gone.issuperset(claim.runs)}
     reports = {}
@@ -160,6 +160,9 @@ def _without(card: Card, topics: Collection[str]) -> Card:
     lines = [line for section, lines in card.sections.items() for line in lines if topic_of(section, line) in topics]
     for line in sorted(lines, key=lambda line: -line.number):
         card = replace_line(card, line, None) if line.end else card
+        if line.text in card.description:  # It quotes the best phrasing, in its last sentence.
+            before = card.description.partition(line.text)[0]
+            card = set_field(card, "description", before[: max(before.rfind("."), before.rfind("。")) + 1] or card.name)
     return card
 
 

@@ -1,0 +1,74 @@
+"""What held when a move was made: the state that a job needs, and the sign on which runs take a branch."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+
+from skillx.cards.quoting import code
+from skillx.distill.arguments import STATE_FIELD
+from skillx.distill.jobs import Job
+from skillx.distill.moves import Move
+from skillx.distill.phrasings import terms_of
+from skillx.distill.procedure import Stage
+from skillx.distill.study import Case, conversations
+from skillx.distill.vocabulary import words_of
+from skillx.distill.wording import Voice
+
+ALWAYS = 0.95  # Leaves room for a run in which the wrong record was read last.
+MIN_RULE_CONVERSATIONS = 5  # In fewer, that something always held may well be chance.
+# A sign must show in most runs that take the branch, and most runs in which it shows must take it.
+MIN_RECALL, MIN_PRECISION = 0.5, 0.7
+
+
+def state_of(anchor: str, cases: Sequence[Case]) -> dict[tuple[str, str], list[Case]]:
+    """What always held of the thing that a tool acted on, as an earlier tool showed it."""
+    seen: dict[tuple[str, str], list[Case]] = {}
+    looked = [(case, given) for case in cases for move in case.uses(anchor)[:1] if (given := move.given)]
+    for case, given in looked:
+        for shown in given:
+            seen.setdefault(shown, []).append(case)
+    enough = conversations(case for case, _ in looked) >= MIN_RULE_CONVERSATIONS and 2 * len(looked) > len(cases)
+    return {shown: seen[shown] for shown in sorted(seen) if enough and len(seen[shown]) >= ALWAYS * len(looked)}
+
+
+def condition(job: Job, stage: Stage, cases: Sequence[Case], titles: Mapping[str, str], say: Voice) -> str:
+    """What sets the runs that took a branch apart from the rest. `titles` names the side jobs by their tools."""
+    if stage.side and 2 * sum(_asked_for(stage.name, case) for case in stage.cases) > len(stage.cases):
+        return say("if asked", job=titles[stage.name])
+    taken = Counter(sign for case in stage.cases for sign in _signs(case, stage.name))
+    everywhere = Counter(sign for case in cases for sign in _signs(case, stage.name))
+    telling = [
+        (_shared(stage.name, fact), count * count / everywhere[tool, fact], tool, fact)
+        for (tool, fact), count in taken.items()
+        if count >= max(2, MIN_RECALL * len(stage.cases)) and count >= MIN_PRECISION * everywhere[tool, fact]
+        # Among many facts one will fit by chance. So it must be about what the branch does, or a state that never errs.
+        if not fact
+        or _shared(stage.name, fact)
+        or (STATE_FIELD.fullmatch(fact.partition(":")[0]) and MIN_RULE_CONVERSATIONS <= count == everywhere[tool, fact])
+    ]
+    if telling:
+        *_, tool, fact = max(telling)
+        return say("if shows", tool=code(tool), fact=code(fact)) if fact else say("if fails", tool=code(tool))
+    if job.sort != "repair":
+        return say("if needed")
+    looks = Counter(move.name for case in stage.cases for move in _before(case, stage.name)[-1:] if not move.acts)
+    look = next((name for name, count in sorted(looks.items()) if 2 * count > len(stage.cases)), job.anchor)
+    return say("if remains") if look == job.anchor else say("if points", tool=code(look))
+
+
+def _asked_for(tool: str, case: Case) -> bool:
+    return any(job.terms & terms_of("".join(case.said(job)[:1])) for job in case.jobs if job.anchor == tool)
+
+
+def _shared(tool: str, fact: str) -> int:
+    return len(set(words_of(tool)).intersection(words_of(fact)))
+
+
+def _before(case: Case, name: str) -> Sequence[Move]:
+    """A run's moves up to its first use of a tool; all of them if it has none."""
+    moves = case.notes.moves
+    return moves[: next((place for place, move in enumerate(moves) if move.name == name), len(moves))]
+
+
+def _signs(case: Case, name: str) -> set[tuple[str, str]]:
+    """What a run had been shown before a move: tools with their facts, or with "" if they failed."""
+    return {(move.name, fact) for move in _before(case, name) for fact in (("",) if move.failed else move.facts)}
