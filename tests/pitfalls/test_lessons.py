@@ -17,6 +17,18 @@ def script(*lines):
 FIXES = {
     "another command": ([("vitest src/a.test.ts", NO_VITEST), "ls", "pnpm test src/a.test.ts"], "`pnpm test` instead"),
     "a variable": ([("make seed", NO_DATABASE), "DATABASE_URL=local make seed"], "with `DATABASE_URL=local`"),
+    "a variable exported earlier": (
+        [("make seed", NO_DATABASE), "export DATABASE_URL=db:5432/test", "make seed"],
+        "with `DATABASE_URL=db:5432/test`",
+    ),
+    "another interpreter": (
+        [("python app.py", "bash: python: command not found"), "python3 app.py"],
+        "`python3` in place of `python`",
+    ),
+    "a service": (
+        [("pytest", "E   OSError: Connection refused\n3 failed"), "docker compose up -d db", "pytest"],
+        "`docker compose up -d db` first",
+    ),
     "a step": (
         [("helm upgrade web", "Error: chart cache is stale"), "helm repo update", "helm upgrade web"],
         "`helm repo update` first",

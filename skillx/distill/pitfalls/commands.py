@@ -97,8 +97,10 @@ def given(command: Command) -> dict[str, Any]:
 
 def shape(word: str) -> str:
     """A word of a command, with a placeholder for a path, a number or free text."""
-    if assigned := re.match(r"(?s)(-{0,2}[\w.-]+=)(.*)", word):
-        return assigned[1] + shape(assigned[2].replace("=", " "))
+    if re.fullmatch(r"[A-Z_]+=(?!/tmp|/home|/Users)[\w./:,=+-]{0,60}", word):
+        return word  # A variable's value is the fix itself.
+    if assigned := re.fullmatch(r"(?s)([\w.-]+=)(.*)", word):
+        return assigned[1] + ("<value>" if "=" in assigned[2] else shape(assigned[2]))
     if word in (".", "./...", "0", "1") or word.startswith("-") or re.fullmatch(r"\w\w_\w\w\.[\w-]+", word):
         return word[:MAX_WORD_CHARS]
     if re.fullmatch(r"[\d.]+", word):
@@ -112,6 +114,8 @@ def shown(command: Command, particular: Collection[str] = ()) -> str:
     """A command for a card. Its head stays as typed, and so does the file or folder that prepares a shell."""
     literal = command.signature in ("source", ".", "cd")
     rest = [word if literal else "<value>" if word in particular else shape(word) for word in arguments(command)]
+    if command.signature.endswith(" config") and len(rest) > 1:
+        rest[-1] = "<value>"  # Often somebody's name.
     if route(command):
         rest = [*(["-X", method(command)] if method(command) != "GET" else []), route(command)]
     return " ".join([*head(command), *rest][:MAX_SHOWN_WORDS])

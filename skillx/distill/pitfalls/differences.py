@@ -59,7 +59,8 @@ def changes_between(failed: Try, other: Try, between: list[Try], edited: bool) -
     steps = list(_steps(failed, between))
     if pointed := [*_answers(failed, other.command), *(step for step in steps if step.sure)]:
         return pointed[:1]
-    found = [*_preparations(failed, other), *(_values(failed, other.command) or _words(failed, other.command))]
+    prepared = _preparations(failed, other, between)
+    found = [*prepared, *(_values(failed, other.command) or _words(failed, other.command))]
     same_target = failed.script or commands.route(failed.command) or _targets(failed) <= _targets(other)
     if failed.script and other.script and (failed.script != other.script or not failed.script.text):
         lines = list(added_lines(failed.script, other.script, failed.action.call.output, failed.line))
@@ -71,16 +72,24 @@ def changes_between(failed: Try, other: Try, between: list[Try], edited: bool) -
     done = sum(step.action.effect != "read" for step in between) + (failed.turn != other.turn)
     if not found and not done:
         sure = bool(symptoms.PASSING.search(failed.line)) or failed.action.call.arguments == other.action.call.arguments
-        return [Remedy("retry", sure=sure)] if failed.command.words == other.command.words else []
+        return (
+            [Remedy("retry", sure=sure)]
+            if failed.command.words == other.command.words and not failed.is_unavailable
+            else []
+        )
     # A network heals by itself, whatever was done meanwhile.
     alone = len(found) + done == 1 and not symptoms.PASSING.search(failed.line)
-    return [replace(remedy, sure=alone and (remedy.sure or not found)) for remedy in found + steps]
+    return [replace(remedy, sure=alone and (remedy.sure or not found)) for remedy in steps + found]
 
 
 def _targets(attempt: Try) -> set[str]:
     """What a command works on, leaving out what may be an option's value."""
     words = commands.arguments(attempt.command)
-    return {word for before, word in zip(("", *words), words, strict=False) if "-" not in (before[:1], word[:1])}
+    return {
+        word
+        for before, word in zip(("", *words), words, strict=False)
+        if word[:1] != "-" and (before[:1] != "-" or "=" in before)
+    }
 
 
 def _unsure(remedies: list[Remedy]) -> list[Remedy]:
@@ -89,8 +98,9 @@ def _unsure(remedies: list[Remedy]) -> list[Remedy]:
 
 def _steps(failed: Try, between: list[Try]) -> Iterator[Remedy]:
     """The commands that were run in between. One that acts on what the error names is sure."""
+    symptom = symptoms.symptom_of(failed.line)
     named = {word.lower().rstrip(".") for word in re.findall(r"[\w./-]{3,}", failed.line.partition(": ")[2])}
-    named |= {failed.command.argv[0], *re.findall(r"^No module named (\w+)", symptoms.symptom_of(failed.line))}
+    named |= {failed.command.argv[0], *re.findall(r"^No module named (\w+)", symptom)}
     for step in between:
         name, operands = step.command.signature, commands.operands(step.command)
         on_it = any(re.split(r"[=<>@\[]", word.lower())[0] in named for word in operands)
@@ -101,28 +111,33 @@ def _steps(failed: Try, between: list[Try]) -> Iterator[Remedy]:
         elif step.action.effect == "act" and name and not is_edit(step, failed):
             if commands.method(step.command) == "GET" and not SIGNS_IN.search(commands.route(step.command)):
                 continue
-            particular = commands.operands(failed.command)
+            # What the symptom masks, the fix must not name.
+            masked = {word for word in operands if word in failed.line and word not in symptom}
+            particular = masked if on_it else commands.operands(failed.command)
             installs = on_it and bool(re.search(r" (?:install|add|get|i)$", name))
             starts = "refused" in failed.line.lower() and bool({"up", "start"} & set(step.command.argv))
-            text = commands.shown(step.command, () if on_it else particular)
-            yield Remedy("first", commands.way(step.command), text, sure=installs or starts)
+            text = commands.shown(step.command, particular)
+            yield Remedy(
+                "first", text if name.endswith(" config") else commands.way(step.command), text, sure=installs or starts
+            )
 
 
-def _preparations(failed: Try, other: Try) -> Iterator[Remedy]:
-    """The variables, folder and sourced files that the second try's line sets up and the first one's does not."""
-    old, new = (set(_setup(attempt)) for attempt in (failed, other))
-    yield from sorted(new - old, key=lambda remedy: remedy.new)
+def _preparations(failed: Try, other: Try, between: list[Try]) -> list[Remedy]:
+    """The variables, folder and sourced files that were set up for the second try and not for the first."""
+    # Many agents keep one shell open, so what an earlier call set up may still hold.
+    lasting = (remedy for step in between for remedy in _setup(step.action.call.command))
+    known = set(_setup(failed.action.call.command, failed.command))
+    found = dict.fromkeys([*lasting, *_setup(other.action.call.command, other.command)])
+    return [remedy for remedy in found if remedy not in known]
 
 
-def _setup(attempt: Try) -> Iterator[Remedy]:
-    for command in parse(attempt.action.call.command):
-        own = command == attempt.command
-        for assignment in command.assignments if own or command.signature == "export" else ():
+def _setup(line: str, target: Command | None = None) -> Iterator[Remedy]:
+    for command in parse(line):
+        for assignment in command.assignments if command == target or command.signature == "export" else ():
             yield Remedy("environment", assignment.partition("=")[0], commands.shape(assignment), sure=True)
-        if own:
+        if command == target:
             return
-        moves = command.signature == "cd" and re.fullmatch(r"cd \w[\w./-]*", command.text)
-        if moves or command.signature in ("source", "."):
+        if command.signature in ("source", ".") or re.fullmatch(r"cd \w[\w./-]*", command.text):
             yield Remedy("first", command.argv[-1], commands.shown(command), sure=True)
 
 
@@ -133,14 +148,12 @@ def _answers(failed: Try, new: Command) -> Iterator[Remedy]:
     if was.count("/") != now.count("/") and spelled_out and symptoms.NO_ROUTE.search(failed.line):
         yield Remedy("route", commands.way(new), now, sure=True)
     if symptoms.BAD_OPTION.search(failed.line):
-        old_options, new_options = (
-            [w.partition("=")[0] for w in c.argv if w[:1] == "-"] for c in (failed.command, new)
-        )
-        named = re.findall(r"\w[\w-]*", failed.line)
-        added = [option for option in new_options if option not in old_options]
-        for option in (option for option in old_options if option.strip("-") in named and option not in new_options):
-            renamed = [other for other in added if are_alike(option, other)]
-            yield Remedy("swap" if renamed else "drop", option, "".join(renamed[:1]), option, sure=True)
+        before, after = ({word.partition("=")[0] for word in c.argv if word[:1] == "-"} for c in (failed.command, new))
+        gone, come = sorted(before - after), sorted(after - before)
+        for option in (option for option in gone if option.strip("-") in re.findall(r"\w[\w-]*", failed.line)):
+            one_letter = len(gone) == len(come) == 1 and "--" not in option + come[0]
+            renamed = [other for other in come if one_letter or are_alike(option, other)]
+            yield Remedy("drop", option, "".join(renamed[:1]), option, sure=True)
 
 
 def _values(failed: Try, new: Command) -> list[Remedy]:
@@ -158,9 +171,12 @@ def _words(failed: Try, new: Command) -> Iterator[Remedy]:
     if commands.route(old) != commands.route(new):
         yield Remedy("route", commands.way(new), commands.route(new))
         return
-    was, now = (" ".join(commands.head(command)) for command in (old, new))
+    was, now = commands.head(old), commands.head(new)
+    if len(was) > 1 and len(now) > 1 and was[-1] == now[-1] and "." in was[-1]:
+        was, now = was[:-1], now[:-1]  # Another interpreter, whatever the script.
     if was != now and "-C" not in old.words + new.words:
-        yield Remedy("swap", now, now, was, sure=failed.is_unavailable)
+        missing = failed.is_unavailable or bool(symptoms.NAMES_ITS_CAUSE.search(failed.line))
+        yield Remedy("swap", " ".join(now), " ".join(now), " ".join(was), sure=missing)
     before, after = ([*map(commands.shape, commands.arguments(c)[:MAX_COMPARED_WORDS])] for c in (old, new))
     for tag, i, j, k, m in SequenceMatcher(None, before, after, autojunk=False).get_opcodes():
         gone, come = " ".join(before[i:j]), " ".join(after[k:m])

@@ -59,17 +59,24 @@ def incidents_of(run: Run) -> Incidents:
     )
 
 
-def _errors(run: Run, actions: list[Action]) -> Iterator[Incident]:
+def _tries(run: Run, actions: list[Action]) -> list[Try]:
+    """The actions, each with its own status: in a call that failed, only one of them did."""
+    # A call that only exports or sources something is no action, and may still be the fix.
+    active = {action.event for action in actions}
+    idle = [
+        Action("", "read", e.status, at, e, Command())
+        for at, e in enumerate(run.events)
+        if isinstance(e, Call) and e.status == "ok" and at not in active
+    ]
+    actions = sorted(actions + idle, key=lambda action: action.event)
     scripts = scripts_run(actions)
     turns = list(accumulate(isinstance(event, Turn) and event.role == "user" for event in run.events))
     tries: list[Try] = []
-    culprits = []
     for event, group in groupby(actions, key=lambda action: action.event):
         within, line = list(group), ""
         if within[0].status == "failed":
             line = symptoms.line_of(within[0].call, within[-1].signature.partition(" ")[0])
             at = within.index(commands.culprit(within, line))
-            culprits.append(len(tries) + at)
             # What came before the culprit did work, and what came after it may not have run.
             within = [
                 action._replace(status="ok" if place < at else "failed" if place == at else "unanswered")
@@ -77,7 +84,12 @@ def _errors(run: Run, actions: list[Action]) -> Iterator[Incident]:
             ]
         for action in within:
             tries.append(Try(action, action.command or Command(), scripts.get(len(tries)), line, turns[event]))
-    for at in culprits:
+    return tries
+
+
+def _errors(run: Run, actions: list[Action]) -> Iterator[Incident]:
+    tries = _tries(run, actions)
+    for at in (at for at, attempt in enumerate(tries) if attempt.action.status == "failed"):
         failed, later = tries[at], tries[at + 1 : at + 1 + LOOK_AHEAD]
         if failed.action.command:
             incident = _of_command(run, failed, [other for other in later if other.action.status in ("ok", "failed")])
@@ -110,7 +122,9 @@ def _of_command(run: Run, failed: Try, later: list[Try]) -> Incident | None:
     guessed = symptoms.WRONG_GUESS.search(line)
     if failed.is_work or guessed:
         # These teach only if the same command then worked on the same code, in surroundings that were put right.
-        mends = ("environment", "first") if guessed or names_cause else ("environment",)
+        mends = (
+            ("environment", "first") if guessed or names_cause or symptoms.PASSING.search(line) else ("environment",)
+        )
         remedies = [remedy for remedy in remedies if remedy.sure and remedy.kind in mends]
         # With its name masked, one missing file's fix would be served for every other.
         if not remedies or (guessed and re.search("<path>|<value>", symptom)):
@@ -148,6 +162,15 @@ def _vetted(remedy: Remedy, run: Run, event: int) -> Remedy:
     spelled = re.split(r" ?<", remedy.new)[0]
     if remedy.kind in ("route", "drop") or (remedy.kind == "instead" and " " not in spelled) or not spelled:
         return remedy
+    failed = run.events[event]
+    # The agent may have dressed the error's advice up, with a wrapper or an option.
+    if (
+        isinstance(failed, Call)
+        and remedy.kind == "first"
+        and " " in remedy.key
+        and remedy.key in failed.error + failed.output
+    ):
+        return replace(remedy, dictated=True)
     for call in (e for e in run.events[: event + LOOK_AHEAD] if isinstance(e, Call)):
         if spelled in call.command:
             break

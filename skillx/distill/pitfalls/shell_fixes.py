@@ -65,7 +65,7 @@ def _is_alternative(failed: Try, other: Try) -> bool:
         return False
     if (other.script and not failed.script) or symptoms.PASSING.search(failed.line) or not other.action.call.output:
         return False
-    verbs = {command.signature.partition(" ")[2].removeprefix("run ") for command in (old, new)}
+    verbs = {command.signature.partition(" ")[2].rpartition(" ")[2] for command in (old, new)}
     same_verb = len(verbs) == 1 and "" not in verbs and commands.operands(old) == commands.operands(new)
     if not failed.is_unavailable:
         return same_verb

@@ -16,8 +16,8 @@ TELLING_WORDS = 6  # With this many plain words a message is known by its wordin
 
 # Who is speaking, and when: a shell, an interpreter's path, a log's clock or task, a test runner's margin.
 SPEAKER = re.compile(
-    r"^(?:(?:\S*/)?(?:\(eval\)|(?:ba|z|da)?sh|python[\d.]*)(?::? ?(?:line )?\d+)?: ?|\[[^\]]*\] |E {2,}"
-    r"|\d{4}-\d\d-\d\d[T ][\d:.,Z+-]+ )+"
+    r"^(?:(?:\S*/)?(?:\(eval\)|(?:ba|z|da)?sh|python[\d.]*(?!\S* (?:command )?not found))(?::? ?(?:line )?\d+)?: ?"
+    r"|\[[^\]]*\] |E +(?=[\w.]+:)|\d{4}-\d\d-\d\d[T ][\d:.,Z+-]+ )+"
 )
 # The name in these is the whole point: another missing module has another fix.
 NAMES_ITS_CAUSE = re.compile(
@@ -28,7 +28,8 @@ NAMES_ITS_CAUSE = re.compile(
 # Where a message stops saying what is wrong, and starts saying what to do.
 ADVICE = re.compile(
     r"(?<=[a-z'\")]{2})[.!;] +(?=[A-Za-z])|[。！；]|[，,：:] ?请| [—–] |\\n"
-    r"|(?i:[,:;(-] ?(?:please|try|you (?:must|should|need)|ignore|disregard|to fix|(?:run|use|execute) (?!fail))\b)"
+    r"|(?i:[,:;(-] ?(?:please|try|you (?:must|should|need)(?! be| to be)"
+    r"|ignore|disregard|to fix|(?:run|use|execute) (?!fail))\b)"
 )
 # An exception whose name is a sentence, such as `PoolAlreadyClosed`, says the cause. Its plain wordings are one error.
 SPEAKING_CLASS = re.compile(r"((?:\w+\.)*(?:[A-Z][a-z]+){3,})(?<!Error)(?<!Exception)(?<!Warning): (?:[A-Za-z ,]|'t)+")
@@ -91,7 +92,9 @@ def symptom_of(line: str, values: frozenset[str] = frozenset()) -> str:
         if len(value) > 2 and value.lower() in text.lower():
             text = re.sub(rf"(?i)(?<![\w<-]){re.escape(value)}(?![\w>-])", "<value>", text)
     if not (NAMES_ITS_CAUSE.search(text) or WRONG_GUESS.search(text)):
-        text = QUOTED.sub(lambda found: found[0] if re.fullmatch(r".[a-z-]+\d?.", found[0]) else "'<value>'", text)
+        text = QUOTED.sub(
+            lambda found: found[0] if re.fullmatch(r".[a-z-]+\d?(?: v[\d.]+)?.", found[0]) else "'<value>'", text
+        )
         if len(re.findall(r"(?<= )[A-Za-z]+\b", text)) >= TELLING_WORDS:
             text = NAME.sub("<name>", text)
     text = CODE.sub("<id>", template(text)).rstrip(" .:,")

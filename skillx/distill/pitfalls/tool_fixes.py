@@ -94,6 +94,8 @@ def argument_changes(
     found = [remedy for key in changed if (remedy := _argument(key, old, new, between, asked, line))]
     # Where most of the values changed, the agent went on to another thing.
     explained = len(found) == len(changed) and all(remedy.kind in ("format", "pass", "omit") for remedy in found)
+    # An agent that mends one value often drops the optional ones too, just in case.
+    found = [remedy for remedy in found if remedy.sure or remedy.kind != "omit"] or found
     return found if explained or 2 * len(changed) <= len(new) + 1 else []
 
 
@@ -125,7 +127,7 @@ def _argument(
             f"{key} {value}",
             f"{key}{' ' if key[0] == '-' else ': '}{value}",
             key,
-            sure=sure and (old is None or bool(BAD_VALUE.search(line))),
+            sure=sure and (old is None or bool(BAD_VALUE.search(symptom_of(line)))),
         )
     return Remedy("pass", key, key, key, sure=sure) if old is None else None
 

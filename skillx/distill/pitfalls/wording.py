@@ -51,7 +51,8 @@ def _together(remedies: Sequence[Remedy], chinese: bool) -> str:
     first = remedies[0]
     if first.kind in ("first", "line", "call first") and all(remedy.kind == first.kind for remedy in remedies):
         return PHRASES[first.kind][chinese].format(new=THEN[chinese].join(code(remedy.new) for remedy in remedies))
-    return AND[chinese].join(PHRASES[r.kind][chinese].format(new=code(r.new), old=code(r.old)) for r in remedies)
+    phrases = ((PHRASES["swap" if r.kind == "drop" and r.new else r.kind][chinese], r) for r in remedies)
+    return AND[chinese].join(phrase.format(new=code(r.new), old=code(r.old)) for phrase, r in phrases)
 
 
 def lesson_name(tool: str, symptom: str) -> str:
