@@ -112,12 +112,12 @@ def _parameter_faults(schema: dict[str, Any], thorough: bool) -> Iterator[tuple[
     if not thorough:
         return
     import re2
-    from jsonschema import Draft202012Validator, SchemaError
+    from jsonschema import Draft202012Validator, FormatChecker, SchemaError
 
     from skillx.masking.scanning import compiled
 
     try:
-        Draft202012Validator.check_schema(schema, format_checker=None)
+        Draft202012Validator.check_schema(schema, format_checker=FormatChecker(()))
     except SchemaError as error:
         yield "parameters", f"parameters{error.json_path[1:]} is not valid JSON Schema: {error.message[:200]}"
     for key, value in schema.items():
@@ -177,7 +177,7 @@ def _request_faults(request: Request, permissions: Permissions) -> Iterator[tupl
         r"https?://(?:[A-Za-z0-9_.-]+|\[[\da-f:]+\])(?::\d+)?(?:[/?][^\s#]*)?", SLOT.sub("{}", request.url)
     ):
         yield "url", "url must be http(s), with a fixed host, no password and no spaces"
-    if (host := urlsplit(request.url).hostname) not in map(str.lower, permissions.hosts):
+    if (host := urlsplit(request.url).hostname or "") not in map(str.lower, permissions.hosts):
         yield "url", f"{host} must be listed under permissions.hosts"
     if any(not slot.startswith("env.") for slot in slots_in(request.headers)) or "host" in map(
         str.lower, request.headers

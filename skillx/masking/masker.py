@@ -79,7 +79,8 @@ Scan = Callable[[bytes], list[Found]]
 
 @cache
 def _scanner(patterns: Sequence[str], certain: bool) -> Scan:
-    own = [Rule("private", f"(?m){pattern}") for pattern in patterns]
+    # The outer group ends last, so that all of a match is masked whatever groups it has.
+    own = [Rule("private", f"(?m)({pattern})") for pattern in patterns]
     rules = (*credentials.RULES, *personal.RULES, *labels.RULES, *own)
     return scanner([rule for rule in rules if rule.certain or not certain])
 

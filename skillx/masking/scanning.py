@@ -62,13 +62,13 @@ def scanner(rules: Sequence[Rule]) -> Callable[[bytes], list[Found]]:
 
     def scan(data: bytes) -> list[Found]:
         matching = together.Match(data)
-        return [found for number in sorted(matching) for found in apply(rules[number], data)] if matching else []
+        return [found for number in sorted(matching) for found in _apply(rules[number], data)] if matching else []
 
     remembered = lru_cache(maxsize=4096)(scan)
     return lambda data: remembered(data) if len(data) <= SHORT_BYTES else scan(data)
 
 
-def apply(rule: Rule, data: bytes) -> Iterator[Found]:
+def _apply(rule: Rule, data: bytes) -> Iterator[Found]:
     pattern, position = compiled(rule.pattern), 0
     while position < len(data) and (match := pattern.search(data, position)):
         start, end = match.span(match.lastindex or 0)

@@ -51,8 +51,8 @@ def offer_tools(searcher: Searcher, request: str, form: Format, options: Options
                 served[card.name] = card
             except SkillXError as error:
                 offer.notices.append(f"{error} It was left out.")
-    note_served(library, served.values(), request)
-    if served:
+    if served:  # That no tool fits is no miss: a plain card may.
+        note_served(library, served.values(), request)
         note_offer(library, Context(request, tuple(served), options.trial_key or ""))
     return offer
 
@@ -105,6 +105,6 @@ def _definition(library: Library, card: Brief, form: Format) -> dict[str, Any]:
 
 def _description(card: Brief, spec: ToolSpec) -> str:
     limits = [text for text in card.boundaries if text not in card.description]
-    about = one_line(" ".join([card.description, *(["Not for:", *limits] if limits else [])]))
+    about = one_line(" ".join([card.description, *limits]))
     rules = f" {ASK} {CONFIRM}" if spec.confirm else f" {ASK}"
     return about[: MAX_DESCRIPTION - len(rules)] + rules

@@ -231,13 +231,14 @@ def test_no_cut_leaves_a_line_of_a_private_key(limit):
 
 def test_find_reports_real_leaks_by_character_and_not_the_examples_of_documentation():
     key = PLANTED["github"][1]
-    text = f"密钥 {key}; API_KEY=your-key-here, sk-{'x' * 30}, bob@example.com, /Users/username/, 415-555-0132 /home/lweiss"
+    examples = f"API_KEY=your-key-here, sk-{'x' * 30}, bob@example.com, /Users/username/, 415-555-0132"
+    text = f"密钥 {key}; {examples} /home/lweiss"
     found = [(kind, text[start:end]) for kind, start, end, _ in Masker().find(text)]
     assert found == [("secret", key), ("home", "/home/lweiss")]
 
 
 def test_own_patterns_mask_and_a_bad_one_is_named():
-    assert Masker([r"工号\d+", "(a+)+b", "x*"]).text("工号123 " + "a" * 5000) == "<private> " + "a" * 5000
+    assert Masker([r"(工号|编号)(\d)\d+", "(a+)+b", "x*"]).text("工号123 " + "a" * 5000) == "<private> " + "a" * 5000
     with pytest.raises(SkillXError, match=r"\[mask\] patterns: '\(oops'"):
         Masker(["(oops"])
 

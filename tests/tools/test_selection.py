@@ -72,7 +72,7 @@ def test_definitions_validate_against_the_official_sdks(offered, skillx):
     assert TypeAdapter(ToolParam).validate_python(anthropic).keys() == anthropic.keys()
     assert Tool.model_validate(mcp).model_dump(by_alias=True, exclude_unset=True) == mcp
     assert openai["function"]["parameters"] == anthropic["input_schema"] == CITY | {"additionalProperties": False}
-    assert "never guess" in mcp["description"] and "Not for: Anything on a phone." in mcp["description"]
+    assert "never guess" in mcp["description"] and "for a city. Not for: Anything on a phone." in mcp["description"]
 
 
 def test_a_scaffold_runs_as_it_is(skillx, approve, run):
