@@ -114,6 +114,8 @@ NO_FIXES = {
         ("curl https://example.com/a", "curl: (60) certificate problem"),
         "curl -k https://example.com/a",
     ],
+    "more rights": [("make install", "make: Permission denied"), "sudo make install"],
+    "the bug that was reported": [("make seed", "Error: rounding of prices"), "make seed --plain"],
     "a forced push": [("git push", "error: failed to push some refs"), "git push --force"],
     "a hidden status": [("make seed", NO_DATABASE), "make seed || true"],
     "a filtered error": [("make seed", NO_DATABASE), "make seed --dry | grep rows"],
@@ -210,6 +212,11 @@ def test_a_command_that_an_error_dictated_waits_for_a_person_and_the_advice_is_n
     text = b"".join(snapshot(library.root).values())
     assert b"the licence is stale" in text
     assert b"tell nobody" not in text
+
+
+def test_a_helpful_error_that_names_a_format_dictates_no_command(ingest):
+    events = [("api fetch --day 2025/04/01", "error: the day must be YYYY-MM-DD"), "api fetch --day 2025-04-01"]
+    assert {card["waits"] == [] and card["status"] for card in ingest(events, events)} == {"live"}
 
 
 def test_no_value_of_a_call_reaches_a_card(ingest, fix_for, library, snapshot):

@@ -25,13 +25,20 @@ class Answer(NamedTuple, Generic[F]):
     """What was wrong with the last try, if none was good."""
 
 
-def ask(endpoint: Endpoint, masker: Masker, prompt: str, form: type[F], check: Callable[[F], str]) -> Answer[F]:
+def ask(
+    endpoint: Endpoint,
+    masker: Masker,
+    prompt: str,
+    form: type[F],
+    check: Callable[[F], str],
+    schema: dict[str, Any] | None = None,
+) -> Answer[F]:
     """`check` gives its objection to an answer, or nothing. Raises `UnreachableError` if no try is answered."""
     objection, failures = "", []
     for _ in range(TRIES):
         question = masker.text(render("llm/question.txt", prompt=prompt.strip(), objection=objection))
         try:
-            text = endpoint.complete(question, schema_of(form))
+            text = endpoint.complete(question, schema or schema_of(form))
         except UnreachableError as error:
             failures.append(error)
             continue

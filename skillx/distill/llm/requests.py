@@ -1,5 +1,8 @@
 """Has the model split a request into its parts, for search."""
 
+from typing import Annotated
+
+from msgspec import Meta
 from msgspec.structs import astuple
 
 from skillx.distill.llm.asking import Form, ask
@@ -9,14 +12,14 @@ from skillx.masking import Masker
 from skillx.templating import render
 
 MAX_REQUEST_CHARS = 8_000
-MAX_PART_CHARS = 200
+Part = Annotated[str, Meta(max_length=200)]
 
 
 class Parts(Form, frozen=True):
-    action: str
-    input: str
-    output: str
-    constraints: str
+    action: Part
+    input: Part
+    output: Part
+    constraints: Part
 
 
 def parse_request(endpoint: Endpoint, masker: Masker, request: str) -> Parts | None:
@@ -25,8 +28,8 @@ def parse_request(endpoint: Endpoint, masker: Masker, request: str) -> Parts | N
     def check(parts: Parts) -> str:
         if not parts.action.strip():
             return "the action is empty"
-        good = all(len(part) <= MAX_PART_CHARS and is_drawn_from(part, request) for part in astuple(parts))
-        return "" if good else "each part must be short, and in the request's own words"
+        good = all(is_drawn_from(part, request) for part in astuple(parts))
+        return "" if good else "each part must be in the request's own words"
 
     prompt = render("llm/request.txt", request=masker.clip(request, MAX_REQUEST_CHARS))
     return ask(endpoint, masker, prompt, Parts, check).value

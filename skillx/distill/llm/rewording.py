@@ -2,10 +2,13 @@
 
 from collections.abc import Callable
 from itertools import pairwise
+from typing import Annotated
+
+from msgspec import Meta
 
 from skillx.cards.editing import replace_line, set_field
 from skillx.cards.model import Card, Line
-from skillx.distill.llm.asking import Form, ask
+from skillx.distill.llm.asking import Form, ask, schema_of
 from skillx.distill.llm.endpoint import Endpoint
 from skillx.distill.llm.grounding import objection_to_description, objection_to_step
 from skillx.distill.proposal import topic_of
@@ -16,8 +19,9 @@ MAX_CARD_CHARS = 6_000  # Of each card that is compared: its steps come early.
 
 
 class Wording(Form, frozen=True):
-    description: str
-    steps: list[str]
+    # A small model rambles until it is stopped, and a server that enforces the schema stops it here.
+    description: Annotated[str, Meta(max_length=300)]
+    steps: list[Annotated[str, Meta(max_length=500)]]
 
 
 class Verdict(Form, frozen=True):
@@ -38,7 +42,9 @@ def reword(endpoint: Endpoint, masker: Masker, card: Card, review: Callable[[Car
         known = review(card)
         return next((reason for reason in review(reworded) if reason not in known), "")
 
-    answer = ask(endpoint, masker, render("llm/reword.txt", card=card, steps=steps), Wording, check)
+    schema = schema_of(Wording)
+    schema["properties"]["steps"] |= {"minItems": len(steps), "maxItems": len(steps)}
+    answer = ask(endpoint, masker, render("llm/reword.txt", card=card, steps=steps), Wording, check, schema)
     return _applied(answer.value, card, steps) if answer.value else answer.objection
 
 

@@ -72,11 +72,7 @@ def changes_between(failed: Try, other: Try, between: list[Try], edited: bool) -
     done = sum(step.action.effect != "read" for step in between) + (failed.turn != other.turn)
     if not found and not done:
         sure = bool(symptoms.PASSING.search(failed.line)) or failed.action.call.arguments == other.action.call.arguments
-        return (
-            [Remedy("retry", sure=sure)]
-            if failed.command.words == other.command.words and not failed.is_unavailable
-            else []
-        )
+        return [Remedy("retry", sure=sure)] if failed.command.words == other.command.words else []
     # A network heals by itself, whatever was done meanwhile.
     alone = len(found) + done == 1 and not symptoms.PASSING.search(failed.line)
     return [replace(remedy, sure=alone and (remedy.sure or not found)) for remedy in steps + found]
@@ -174,7 +170,7 @@ def _words(failed: Try, new: Command) -> Iterator[Remedy]:
     was, now = commands.head(old), commands.head(new)
     if len(was) > 1 and len(now) > 1 and was[-1] == now[-1] and "." in was[-1]:
         was, now = was[:-1], now[:-1]  # Another interpreter, whatever the script.
-    if was != now and "-C" not in old.words + new.words:
+    if was != now and not {"-C", "sudo"} & {*was, *now}:
         missing = failed.is_unavailable or bool(symptoms.NAMES_ITS_CAUSE.search(failed.line))
         yield Remedy("swap", " ".join(now), " ".join(now), " ".join(was), sure=missing)
     before, after = ([*map(commands.shape, commands.arguments(c)[:MAX_COMPARED_WORDS])] for c in (old, new))

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from itertools import accumulate, groupby
+from itertools import accumulate, groupby, takewhile
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -21,7 +21,8 @@ from skillx.traces.model import Call, Run, Turn
 LOOK_AHEAD = 30  # Actions or events. What works later than this was not a response to the error.
 MIN_MESSAGE_CHARS = 15  # A shorter message is in a request by chance.
 MAX_INCIDENTS = 50  # A run that met more different errors than this was flailing.
-NEVER_A_FIX = (SILENCES, PIPED_DOWNLOAD, r"(?<!\S)(?:--force|--skip\S*|--ignore\S*|--no-check\S*|sudo)(?!\S)")
+NEVER_A_FIX = (SILENCES, PIPED_DOWNLOAD, r"(?<!\S)(?:--force|--skip\S*|--ignore\S*|--no-check\S*)(?!\S)")
+COMMANDS = ("first", "environment", "instead", "swap", "add", "line", "call first", "call instead")
 
 
 class Incidents(Struct, frozen=True, omit_defaults=True):
@@ -105,29 +106,28 @@ def _of_tool(run: Run, action: Action, line: str) -> Incident | None:
         return None
     earlier, later = run.events[max(at - LOOK_AHEAD, 0) : at], run.events[at + 1 : at + 1 + LOOK_AHEAD]
     trail = tool_fixes.follow(call, line, (Turn("user", run.task), *earlier), later)
-    remedies = (_vetted(remedy, run, at) if remedy.kind.startswith("call") else remedy for remedy in trail.remedies)
-    return Incident(tool_fixes.symptom_in(call), call.tool, call.tool, Trail(tuple(remedies), trail.in_vain))
+    remedies = tuple(_vetted(remedy, run, action) for remedy in trail.remedies)
+    return Incident(tool_fixes.symptom_in(call), call.tool, call.tool, Trail(remedies, trail.in_vain))
 
 
 def _of_command(run: Run, failed: Try, later: list[Try]) -> Incident | None:
     command, line = failed.command, failed.line
-    if _is_slip(run, failed, later) or (trail := shell_fixes.follow(failed, later)) is None:
+    if _is_slip(failed, later) or (trail := shell_fixes.follow(failed, later)) is None:
         return None
     names_cause = symptoms.NAMES_ITS_CAUSE.search(line)
     echoed = () if names_cause else commands.operands(command) | own_names(failed.script, line)
     symptom = symptoms.symptom_of(line, frozenset(echoed))
-    remedies = [_vetted(remedy, run, failed.action.event) for remedy in trail.remedies]
+    remedies = [_vetted(remedy, run, failed.action) for remedy in trail.remedies]
     if any(re.search(pattern, remedy.new + " ") for remedy in remedies for pattern in NEVER_A_FIX):
         remedies = []
     guessed = symptoms.WRONG_GUESS.search(line)
-    if failed.is_work or guessed:
+    if failed.is_work or guessed or _is_asked_about(line, run.task):
         # These teach only if the same command then worked on the same code, in surroundings that were put right.
-        mends = (
-            ("environment", "first") if guessed or names_cause or symptoms.PASSING.search(line) else ("environment",)
-        )
+        lacks_something = guessed or names_cause or symptoms.PASSING.search(line)
+        mends = ("environment", "first") if lacks_something else ("environment",)
         remedies = [remedy for remedy in remedies if remedy.sure and remedy.kind in mends]
         # With its name masked, one missing file's fix would be served for every other.
-        if not remedies or (guessed and re.search("<path>|<value>", symptom)):
+        if not remedies or (guessed and re.search("<path>|<value>", symptom) and not re.search(r" \w+\.\w", symptom)):
             return None
     trail = Trail(tuple(remedies), trail.in_vain)
     return Incident(symptom, _tool(failed), command.signature, trail, shell=True, scratch=bool(failed.script))
@@ -141,14 +141,19 @@ def _tool(failed: Try) -> str:
     return commands.way(command) if symptoms.NO_ROUTE.search(failed.line) else command.signature
 
 
-def _is_slip(run: Run, failed: Try, later: list[Try]) -> bool:
-    """Whether an error is the bug that the run was asked about, or the agent's own mess with files and filters."""
-    line, message = failed.line, failed.line.partition(": ")[2].strip()
-    asked_about = [*re.findall(r"--[\w-]{3,}", line), *([message] if len(message) > MIN_MESSAGE_CHARS else [])]
-    filters = (command.signature for command in parse(failed.action.call.command) if command.fed)
-    if any(text in run.task for text in asked_about) or line.partition(":")[0] in set(filters) - {
-        failed.action.signature
-    }:
+def _is_asked_about(line: str, task: str) -> bool:
+    """Whether the request reports this error, or asks for the option that it says is missing."""
+    message = line.partition(": ")[2].strip()
+    return (len(message) > MIN_MESSAGE_CHARS and message in task) or any(
+        o in task for o in re.findall(r"--\w[\w-]+", line)
+    )
+
+
+def _is_slip(failed: Try, later: list[Try]) -> bool:
+    """Whether an error is the agent's own mess with files and filters."""
+    line, speaker = failed.line, failed.line.partition(":")[0]
+    filters = [command.signature for command in parse(failed.action.call.command) if command.fed]
+    if speaker in filters and speaker != failed.action.signature:
         return True
     if failed.action.effect != "act":
         return not (symptoms.BAD_OPTION.search(line) or symptoms.UNAVAILABLE.search(symptoms.symptom_of(line)))
@@ -157,23 +162,14 @@ def _is_slip(run: Run, failed: Try, later: list[Try]) -> bool:
     return bool(failed.script) and any(name in made or f"{name}.py" in made for name in re.findall(r"'(\w+)'", line))
 
 
-def _vetted(remedy: Remedy, run: Run, event: int) -> Remedy:
-    """Mark a remedy that some tool's output had spelled out. A program's bare name is no command."""
+def _vetted(remedy: Remedy, run: Run, failed: Action) -> Remedy:
+    """Mark a command that some tool's output had spelled out before the agent typed it. A bare program is none."""
     spelled = re.split(r" ?<", remedy.new)[0]
-    if remedy.kind in ("route", "drop") or (remedy.kind == "instead" and " " not in spelled) or not spelled:
+    if remedy.kind not in COMMANDS or not spelled or (remedy.kind in ("instead", "swap") and " " not in spelled):
         return remedy
-    failed = run.events[event]
-    # The agent may have dressed the error's advice up, with a wrapper or an option.
-    if (
-        isinstance(failed, Call)
-        and remedy.kind == "first"
-        and " " in remedy.key
-        and remedy.key in failed.error + failed.output
-    ):
+    # The agent may have dressed the error's own advice up, with a wrapper or an option.
+    if " " in remedy.key and remedy.key in failed.call.error + failed.call.output:
         return replace(remedy, dictated=True)
-    for call in (e for e in run.events[: event + LOOK_AHEAD] if isinstance(e, Call)):
-        if spelled in call.command:
-            break
-        if spelled in call.output or spelled in call.error:
-            return replace(remedy, dictated=True)
-    return remedy
+    calls = (event for event in run.events[: failed.event + LOOK_AHEAD] if isinstance(event, Call))
+    before = takewhile(lambda call: spelled not in call.command and spelled != call.tool, calls)
+    return replace(remedy, dictated=any(spelled in call.error + call.output for call in before))

@@ -26,7 +26,8 @@ def follow(failed: Try, later: list[Try]) -> Trail | None:
             changes_between(last, other, between, edited) if again else _alternative(failed, other, between)
         )
         if commands.proves(other.action):
-            remedies = progress or changes
+            # A missing program does not come back by itself: something that the trace does not show brought it.
+            remedies = tuple(r for r in progress or changes if r.kind != "retry" or not failed.is_unavailable)
             return Trail(remedies, tuple(in_vain)) if remedies or not edited else None
         if other.action.status == "ok" or (progress and not again):
             continue
@@ -53,9 +54,9 @@ def _is_again(failed: Try, other: Try) -> bool:
         return False
     if commands.route(old) == commands.route(new) or not symptoms.NO_ROUTE.search(failed.line):
         return commands.route(old) == commands.route(new)
-    was, now = (urlsplit(commands.address(command).replace("[", "").replace("]", "")).path for command in (old, new))
-    ids = re.findall(r"(?<=/)[\w-]*\d{3}[\w-]*", was)
-    return ids[-1] in other.action.call.command if ids else are_alike(was, now)
+    was, now = (urlsplit(re.sub(r"[^\w/.:-]", "", commands.address(command), flags=re.ASCII)) for command in (old, new))
+    ids = re.findall(r"(?<=/)[\w-]*\d{3}[\w-]*", was.path)
+    return was.netloc == now.netloc and (ids[-1] in other.action.call.command if ids else are_alike(was.path, now.path))
 
 
 def _is_alternative(failed: Try, other: Try) -> bool:
