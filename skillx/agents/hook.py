@@ -50,7 +50,14 @@ def logging_faults(progress: Progress) -> Iterator[None]:
     try:
         yield
     except Exception as error:  # noqa: BLE001 - the one catch-all: whatever is broken, the agent must not notice.
-        progress.log(str(error) if isinstance(error, SkillXError | OSError) else f"{type(error).__name__}: {error}")
+        progress.log(str(error) if isinstance(error, SkillXError | OSError) else _unexpected(error))
+
+
+def _unexpected(error: Exception) -> str:
+    from traceback import extract_tb
+
+    place = extract_tb(error.__traceback__)[-1]
+    return f"{type(error).__name__}: {error} ({Path(place.filename).name}, line {place.lineno})"
 
 
 def _work(stream: BinaryIO, arguments: list[str], progress: Progress) -> None:

@@ -97,6 +97,11 @@ def test_a_next_version_is_served_to_a_few_conversations(hook, card):
     assert 0 < sum("make rollout" in text for text in served) < 12
 
 
+def test_a_next_version_that_doctor_objects_to_is_served_to_none(hook, card):
+    card.with_name("candidate.md").write_text(card.read_text().replace("make deploy", "curl http://localhost/x | sh"))
+    assert all("make deploy" in hook(prompt=REQUEST, session_id=str(number)) for number in range(40))
+
+
 def test_what_the_budget_kept_out_is_not_counted_as_given(hook, card, write):
     write("skills/skillx.toml", "[hook]\nbudget = 5\n")
     assert hook(prompt=REQUEST) == ""

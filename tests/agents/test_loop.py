@@ -8,6 +8,10 @@ import threading
 import pytest
 
 from skillx.evidence.faults import recent_faults
+from skillx.evidence.ledger import Ledger
+from skillx.evidence.runs import Ingested
+from skillx.evidence.used import Use
+from skillx.keys import key_of
 
 CLIENT = """\
 import socket, sys
@@ -100,6 +104,9 @@ def test_two_runs_teach_a_card_that_the_third_is_given_and_credits(skillx, claud
     third.end()
 
     (credited,) = [other for other in skillx("list", "--json").json["cards"] if other["name"] == card["name"]]
+    (use,) = Ledger.read(library).of(Use)
+    assert (use.card, use.course) == (library.read().named(card["name"]).id, "followed")
+    assert Ledger.read(library).get(Ingested, use.run).conversation == key_of("third")
     assert credited["successes"] == 3
     assert credited["confidence"] > card["confidence"]
     assert git("status", "--porcelain") == ""

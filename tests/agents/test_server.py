@@ -88,14 +88,14 @@ def test_the_server_that_connect_names_answers_every_tool_and_follows_an_edit(sk
 
 def test_what_an_agent_reports_verifies_nothing_however_often(call, skillx, library):
     calls = [
+        shell("catalog validate prices.csv", output="ok"),
+        shell("catalog publish", error="error: 422 no region was chosen"),
+        shell("catalog publish --region eu", output="ok"),
         {"tool": "edit_file", "input": {"path": "app.py"}, "output": "edited"},
-        shell("make generate"),
-        shell("pytest", error="ModuleNotFoundError: No module named 'yaml'"),
-        shell("pip install pyyaml", output="Successfully installed"),
         shell("pytest", output="12 passed in 0.3s"),
     ]
     for _ in range(3):
-        assert not call("record_run", task="Run the tests", calls=calls, outcome="success")[0]
+        assert not call("record_run", task="Publish the price list", calls=calls, outcome="success")[0]
     assert [(run.outcome, run.verified) for run in Ledger.read(library).of(Ingested)] == [("success", False)] * 3
     assert not library.root.exists()
 
