@@ -45,6 +45,7 @@ def wording(text: str) -> str:
     return f" {' '.join(map(stem, words(text)))} "
 
 
+@lru_cache(maxsize=100_000)
 def is_meaningful(word: str) -> bool:
     is_stop_pair = len(word) == 2 and not word.isascii() and STOP_WORDS.issuperset(word)
     return word not in STOP_WORDS and not is_stop_pair and len(word) <= MAX_WORD_LENGTH

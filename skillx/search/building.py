@@ -55,7 +55,9 @@ def build(documents: Sequence[Document], encoder: Encoder | None, folder: Path |
 def _detail(document: Document, size: int, encoder: Encoder | None) -> Detail:
     purpose = "\n".join([document.head, *document.phrasings])
     head, body = (
-        (encoder.tokens(purpose), encoder.tokens(document.body)) if isinstance(encoder, StaticEncoder) else ([], [])
+        (encoder.tokens(purpose), encoder.tokens(document.body[: 12 * MAX_TOKENS]))
+        if isinstance(encoder, StaticEncoder)
+        else ([], [])
     )
     return Detail(
         brief=document.brief,

@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from skillx.search.encoders import Floats
+from skillx.search.matching import Likeness
 
 # An experience is so short that one shared word takes it to 1.
 ENOUGH = {"skill": 1.0, "experience": 1.6}
@@ -27,18 +28,20 @@ class Scale(NamedTuple):
 KEYWORDS = Scale(5.3, 3.7, 0.45)
 STATIC = Scale(3.6, 1.1, 0.52, 0.45)
 TRANSFORMER = Scale(2.0, 1.0, 0.2, 0.7)
+LONE_WORD = 0.5  # With no model to back it, one shared word that is not in the card's name is mostly chance.
 
 
-def fit_of(
-    signals: Mapping[str, Floats], in_head: Floats, total: float, sizes: Sequence[int], near_matches: bool
-) -> Floats:
-    """`total` is the weight of the request's terms, `in_head` how much of it each head has, `sizes` each's terms."""
-    vector = signals.get("vector of head", np.zeros(len(sizes), np.float32))
+def fit_of(signals: Mapping[str, Floats], like: Likeness, weights: Floats, sizes: Sequence[int], near: bool) -> Floats:
+    """`weights` are the request's terms', `sizes` the cards' numbers of terms; `near` is whether near matches count."""
+    total = weights.sum()
     # Like a cosine of two sets of words: a long card has some of any request's words by chance.
     overlap = signals["request covered"] * np.sqrt(total / np.maximum(sizes, 1))
     # One more term in the denominator, since a request of a word or two is covered by chance too.
-    purpose = in_head / (total + 1)
+    purpose = like.head @ weights / (total + 1)
+    vector = signals.get("vector of head", np.zeros(len(sizes), np.float32))
     signs = np.array([overlap, purpose, signals["word pairs"], vector])
+    lone_word = (like.whole.sum(axis=1) <= 1) & (signals["name covered"] == 0) & (len(weights) > 1)
+    by_keywords = np.dot(KEYWORDS, signs) * np.where(lone_word, LONE_WORD, 1)
     # A card or a request that the model cannot read has a vector of zeros, and goes by keywords.
-    fits = np.where(vector == 0, np.dot(KEYWORDS, signs), np.dot(STATIC if near_matches else TRANSFORMER, signs))
+    fits = np.where(vector == 0, by_keywords, np.dot(STATIC if near else TRANSFORMER, signs))
     return np.asarray(fits * (total > 0), np.float32)

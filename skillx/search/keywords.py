@@ -22,14 +22,20 @@ Postings = Callable[[str, str], NDArray[np.int32]]
 
 
 def write_index(folder: Path, cards: Sequence[Terms]) -> None:
+    """Whoosh is handed finished postings, which takes half as long as having it split and sort the terms again."""
+    postings = (
+        (field, term.encode(), row, count, b"")
+        for (field, term), pairs in sorted(_inverted(cards).items())
+        for row, count in zip(pairs[::2], pairs[1::2], strict=True)
+    )
     with _importing_whoosh():
         from whoosh import fields, index
 
-        writer = index.create_in(folder, fields.Schema(**{field: fields.KEYWORD() for field in FIELDS})).writer(
-            compound=False  # Whoosh copies a compound file into memory to open it.
-        )
-        for terms in cards:
-            writer.add_document(**{field: " ".join(terms[field]) for field in FIELDS})
+        schema = fields.Schema(**{field: fields.KEYWORD() for field in FIELDS})
+        writer = index.create_in(folder, schema).writer(compound=False)  # A compound file is copied to be opened.
+        for _ in cards:
+            writer.add_document()
+        writer.write_postings(None, postings, 0, None)
         writer.commit()
 
 
@@ -55,12 +61,17 @@ def open_index(folder: Path) -> Postings:
 
 def in_memory(cards: Sequence[Terms]) -> Postings:
     """The same postings, for cards that are not to be stored."""
+    pairs = _inverted(cards)
+    return lru_cache(CACHED_POSTINGS)(lambda *key: np.array(pairs.get(key, ()), np.int32).reshape(-1, 2))
+
+
+def _inverted(cards: Sequence[Terms]) -> dict[tuple[str, str], list[int]]:
     pairs: dict[tuple[str, str], list[int]] = defaultdict(list)
     for row, terms in enumerate(cards):
         for field in FIELDS:
             for term, count in Counter(terms[field]).items():
                 pairs[field, term] += (row, count)
-    return lru_cache(CACHED_POSTINGS)(lambda *key: np.array(pairs.get(key, ()), np.int32).reshape(-1, 2))
+    return pairs
 
 
 @contextmanager

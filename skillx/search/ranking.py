@@ -27,10 +27,13 @@ WEIGHTS = {
     "name covered": 0.25,
     "word pairs": 0.3,
     "action": 0.03,
-    "confidence": 0.15,  # Enough to order two cards that match alike, never to lift one that matches worse.
+    # Enough to order cards that match about alike. Neither counts towards a card's fit.
+    "confidence": 0.15,
+    "track record": 0.04,
 }
 TRANSFORMER_GAIN = 2.0  # Its vectors are that much more telling than static ones.
 SHORTLIST = 10  # The right card is among the first ten of the first pass about 19 times in 20.
+MAX_SUCCESSES = 50  # A job that is often done is more often meant, but past this a favourite would drown the rest.
 K1, B = 1.2, 0.75  # BM25's usual constants.
 
 
@@ -63,6 +66,7 @@ def rerank(
 ) -> list[Hit]:
     """Compare the request with a few cards word by word. Returns them as hits, the best first."""
     cards = [corpus.detail(row) for row in rows]
+    records = [standings.of(card.brief) for card in cards]
     static = encoder if isinstance(encoder, StaticEncoder) and query.vector is not None else None
     like = likeness(query, cards, static)
     weights = query.weights * first.rarities
@@ -71,9 +75,10 @@ def rerank(
         "name covered": name_coverage(query, cards, static),
         "action": does_action(query, cards),
         "word pairs": shared_pairs(query, cards),
-        "confidence": np.array([standings.of(card.brief).confidence - UNPROVEN for card in cards], np.float32),
+        "confidence": np.array([record.confidence - UNPROVEN for record in records], np.float32),
+        "track record": np.log1p([min(record.successes, MAX_SUCCESSES) for record in records], dtype=np.float32),
     }
-    fits = fit_of(signals, like.head @ weights, float(weights.sum()), [card.size for card in cards], static is not None)
+    fits = fit_of(signals, like, weights, [card.size for card in cards], static is not None)
     added = (np.array(list(signals.values())).T * [WEIGHTS[name] for name in signals]).tolist()
     hits = [
         Hit(

@@ -1,0 +1,86 @@
+import os
+import shutil
+import subprocess
+import threading
+from http.server import BaseHTTPRequestHandler, HTTPServer
+
+import pytest
+
+
+@pytest.fixture
+def garage(write_skill, monkeypatch):
+    monkeypatch.delenv("SKILLX_MODEL")
+    write_skill("car-repair", "Repair a car.")
+    write_skill("bake-bread", "Bake bread.")
+    write_skill("minutes", "把会议记录整理成纪要。")
+
+
+def test_with_a_model_a_request_that_shares_no_word_finds_the_card(garage, tiny_model, skillx, found):
+    assert skillx("model", "use", "none").code == 0
+    assert found("mend my automobile") == []
+    assert skillx("model", "use", tiny_model).code == 0
+    assert found("mend my automobile") == ["car-repair"]
+    assert found("mail the bill") == []
+    assert skillx("model", "--json").json == {
+        "model": str(tiny_model),
+        "source": "your choice",
+        "ready": True,
+        "problem": None,
+    }
+
+
+def test_text_that_the_model_cannot_read_goes_by_keywords(garage, tiny_model, skillx, monkeypatch):
+    monkeypatch.setenv("SKILLX_MODEL", str(tiny_model))
+    (hit,) = skillx("search", "--json", "--explain", "整理会议纪要 car").json["hits"]
+    assert hit["name"] == "minutes"
+    assert "vector of head" not in hit["signals"]
+
+
+def test_a_damaged_copy_of_the_model_is_made_again(garage, tiny_model, found, monkeypatch, tmp_path):
+    monkeypatch.setenv("SKILLX_MODEL", str(tiny_model))
+    found("car")
+    (copy,) = tmp_path.glob("home/cache/models/*/tokenizer.json")
+    copy.write_text("{")
+    assert found("mend my automobile") == ["car-repair"]
+
+
+@pytest.mark.parametrize("damaged", ["model.safetensors", "tokenizer.json", "config.json"])
+def test_a_damaged_model_is_refused_and_the_choice_stands(garage, tiny_model, skillx, tmp_path, damaged):
+    skillx("model", "use", "none")
+    shutil.copytree(tiny_model, tmp_path / "broken")
+    (tmp_path / "broken" / damaged).write_text("{")
+    result = skillx("model", "use", tmp_path / "broken")
+    assert (result.code, "broken" in result.err) == (1, True)
+    assert skillx("model", "--json").json["model"] == "none"
+
+
+def test_a_checkout_cannot_choose_a_folder_as_the_model(garage, tiny_model, write, skillx):
+    write("skills/skillx.toml", f"[search]\nmodel = '{tiny_model}'\n")
+    result = skillx("model", "--json")
+    assert (result.json["source"], "skillx model use" in result.err) == ("the default", True)
+    write("skills/skillx.toml", "[search]\nmodel = 'none'\n")
+    assert skillx("model", "--json").json["model"] == "none"
+
+
+def test_a_failed_download_is_said_in_one_line_and_not_tried_again(garage, tmp_path):
+    requests = []
+
+    class Refusing(BaseHTTPRequestHandler):
+        def do_GET(self):
+            requests.append(self.path)
+            self.send_error(403)
+
+    with HTTPServer(("127.0.0.1", 0), Refusing) as hub:
+        threading.Thread(target=hub.serve_forever, daemon=True).start()
+        env = os.environ | {"HF_ENDPOINT": f"http://127.0.0.1:{hub.server_port}", "HF_HOME": str(tmp_path / "hub")}
+        counts = []
+        for _ in range(2):
+            done = subprocess.run(
+                ["skillx", "search", "repair car"], env=env, capture_output=True, text=True, check=True
+            )
+            assert "car-repair" in done.stdout
+            (line,) = done.stderr.splitlines()
+            assert "skillx model" in line
+            counts.append(len(requests))
+        hub.shutdown()
+    assert counts[0] == counts[1] > 0
