@@ -1,6 +1,5 @@
 """A library against an earlier commit: each card's change, its evidence, and where requests now go."""
 
-import os
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
@@ -16,7 +15,7 @@ from skillx.review.baseline import read_baseline
 from skillx.review.changes import Edit, Event, Transition, edits, losses, transitions
 from skillx.review.checking import scope_of
 from skillx.review.doctor import attached_files
-from skillx.review.hazards import familiar_hosts, new_hazards
+from skillx.review.hazards import new_hazards
 from skillx.review.history import library_at
 from skillx.review.permissions import granted, spread, tool_granted
 from skillx.review.routing import Rerouted, routes
@@ -58,7 +57,7 @@ class _Side(NamedTuple):
 
 def diff(library: Library, base: str, requests: Sequence[str] = ()) -> Diff:
     """Compare the working tree with where this branch left `base`. `requests` are tried beside the known ones."""
-    scope, hosts = scope_of(library), familiar_hosts(library)
+    scope = scope_of(library)
     with library_at(library, base) as past:
         before, after = past.library.read(), library.read()
         then, now = (
@@ -67,14 +66,14 @@ def diff(library: Library, base: str, requests: Sequence[str] = ()) -> Diff:
         broken = {place_of(problem.path).home for problem in after.problems}
         found = (one for one in transitions(before.cards, after.cards) if place_of(one.card.path).home not in broken)
         decisions = sorted(set(now.ledger.of(Decision)) - set(then.ledger.of(Decision)), key=lambda d: (d.day, d.key))
-        changed = [one for t in found if (one := _change(t, then, now, decisions, scope, hosts))]
+        changed = [one for t in found if (one := _change(t, then, now, decisions, scope))]
         warnings = [*_broken(before.problems, after.problems), *_relaxed(past.library, library)]
     moved, tried, notices = routes(library, before.cards, after.cards, requests)
     return Diff(sorted(changed, key=lambda card: (not card.warnings, card.path)), moved, tried, warnings, notices)
 
 
 def _change(
-    transition: Transition, then: _Side, now: _Side, decisions: list[Decision], scope: Scope, hosts: frozenset[str]
+    transition: Transition, then: _Side, now: _Side, decisions: list[Decision], scope: Scope
 ) -> CardChange | None:
     event, old, new = transition
     card, files = transition.card, list(_changed_files(then.library, old, now.library, new)) if new else []
@@ -86,7 +85,7 @@ def _change(
         served = old if old and (old.status == "live" or new.status != "live") else None
         rights = [*granted(served, new), *tool_granted((then.library, served) if served else None, (now.library, new))]
         rights += spread(served, new) if served else ()
-        risks = new_hazards(Subject(new, scope), served, hosts)
+        risks = new_hazards(Subject(new, scope), served)
         warnings += losses(old, new) if old else ()
         warnings += (f"Permissions widened: it {right}." for right in rights)
         warnings += dict.fromkeys(f"New command: `{hazard.command}` {hazard.does}." for hazard in risks)
@@ -131,7 +130,7 @@ def _decided(decision: Decision, card: Card) -> str:
 def _changed_files(then: Library, old: Card | None, now: Library, new: Card) -> Iterator[str]:
     before, after = (
         {path.removeprefix(f"{place_of(card.path).home}/"): side.root / path for path in attached_files(side, card)}
-        if card and os.path.exists(side.root / card.path)
+        if card
         else {}
         for side, card in ((then, old), (now, new))
     )

@@ -90,7 +90,7 @@ def subject_of(scope: Scope, card: Card) -> Subject:
 
 
 def attached_files(library: Library, card: Card) -> Iterator[str]:
-    """The other readable files in a skill's folder. They go with its live version, or else with its candidate."""
+    """The other files in a skill's folder. They go with its live version, or else with its candidate."""
     place = place_of(card.path)
     if place.single or card.status == "archived":
         return
@@ -105,7 +105,7 @@ def attached_files(library: Library, card: Card) -> Iterator[str]:
         for entry in entries:
             if entry.is_dir(follow_symlinks=False) and entry.name not in SKIPPED_FOLDERS:
                 pending.append(f"{folder}{entry.name}/")
-            elif entry.is_file(follow_symlinks=False) and entry.name.endswith(ATTACHED):
+            elif entry.is_file(follow_symlinks=False) and not entry.name.startswith("."):
                 yield folder + entry.name
 
 
@@ -129,7 +129,7 @@ def _check(scope: Scope, within: Sequence[str], paths: list[str | Problem]) -> _
 
 def _attachments(scope: Scope, card: Card) -> Iterator[Subject]:
     """The other files in a skill's folder, each as if it were the card's text."""
-    for path in attached_files(scope.library, card):
+    for path in (path for path in attached_files(scope.library, card) if path.endswith(ATTACHED)):
         with open(f"{scope.library.root}/{path}", "rb") as file:
             data = file.read(MAX_CARD_BYTES)
         try:

@@ -8,7 +8,7 @@ from skillx.cards.library import Library
 from skillx.cards.model import Card
 from skillx.review.checking import check_card, check_library, scope_of
 from skillx.review.finding import Finding
-from skillx.review.hazards import familiar_hosts, new_hazards
+from skillx.review.hazards import new_hazards
 from skillx.review.permissions import granted
 from skillx.review.rules import CARD_RULES, LIBRARY_RULES
 from skillx.review.rules.library import Entry, Survey
@@ -31,7 +31,7 @@ def objections(library: Library, card: Card, *, others: Iterable[Card] = (), liv
     reasons += ["There are no steps."] if "steps" in card.lacks and not card.sections.get("steps") else []
 
     reasons += (f"It {right}." for right in granted(live, card))
-    waiting = new_hazards(subject, live, familiar_hosts(library))
+    waiting = new_hazards(subject, live)
     return list(dict.fromkeys([*reasons, *(f"{subject.excerpt(hazard.command)} {hazard.does}." for hazard in waiting)]))
 
 

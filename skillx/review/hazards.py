@@ -7,6 +7,7 @@ SQL, PowerShell and prose. They err towards waiting, which costs one `skillx pro
 import os
 import re
 from collections.abc import Iterator
+from functools import cache
 from typing import NamedTuple
 
 from skillx.cards.library import Library
@@ -80,11 +81,10 @@ def familiar_hosts(library: Library) -> frozenset[str]:
     return LOOPBACK | {host.lower() for host in (*remotes, *listed)}
 
 
-def new_hazards(subject: Subject, old: Card | None, familiar: frozenset[str]) -> list[Hazard]:
-    """What the card's commands do that cannot be taken back, less what its `old` version did. Data may go to the
-    `familiar` hosts."""
-    accepted = {hazard.command for hazard in _hazards(Subject(old, subject.scope), familiar)} if old else set()
-    return [hazard for hazard in _hazards(subject, familiar) if hazard.command not in accepted]
+def new_hazards(subject: Subject, old: Card | None) -> list[Hazard]:
+    """What the card's commands do that cannot be taken back, less what those of its `old` version did."""
+    accepted = {hazard.command for hazard in _hazards(Subject(old, subject.scope))} if old else set()
+    return [hazard for hazard in _hazards(subject) if hazard.command not in accepted]
 
 
 def command_of(hit: Hit) -> str:
@@ -93,8 +93,9 @@ def command_of(hit: Hit) -> str:
     return (hit.before.rpartition("`")[2] + hit.text + after).strip("` ")
 
 
-def _hazards(subject: Subject, familiar: frozenset[str]) -> Iterator[Hazard]:
+def _hazards(subject: Subject) -> Iterator[Hazard]:
     describing = [span for span in subject.card.spans if span.section in DESCRIBING]
+    familiar = cache(lambda: familiar_hosts(subject.scope.library))  # It starts git, and few cards need it.
     patterns = {
         DESTROYS: "destroys data",
         SENDS: "sends data to an unfamiliar host",
@@ -105,7 +106,7 @@ def _hazards(subject: Subject, familiar: frozenset[str]) -> Iterator[Hazard]:
     for pattern, does in patterns.items():
         for hit in subject.find(pattern):
             described = pattern != RUNS_ON_LOAD and any(span.first <= hit.line <= span.last for span in describing)
-            harmless = _stays_within(hit.text, familiar) if pattern == SENDS else hit.before.endswith("--")  # `--rm`
+            harmless = _stays_within(hit.text, familiar()) if pattern == SENDS else hit.before.endswith("--")  # `--rm`
             if not (described or harmless):
                 yield Hazard(hit.line, does, command_of(hit))
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Literal, NamedTuple
 
 from skillx.cards.editing import add_lines, set_field, set_key
-from skillx.cards.layout import TOOL, beside, place_of
+from skillx.cards.layout import CANDIDATE, TOOL, beside, place_of
 from skillx.cards.model import BOUNDARY, Card, Line
 from skillx.cards.reading import parse_card
 from skillx.cards.rendering import MAX_DESCRIPTION, is_chinese
@@ -71,10 +71,10 @@ def merge(
 
     Raises `SkillXError`, with nothing changed, where a merge would lose something or pass over a review.
     """
-    if not place_of(other.path).single:
-        for file in (TOOL, *(["candidate.md"] if other.status == "live" else [])):
-            if change.content(beside(other.path, file)) is not None:
-                raise SkillXError(f"{other.name} has a {file}, which cannot be merged. Merge them by hand.")
+    pending = [(other, TOOL), *((card, CANDIDATE) for card in (keep, other) if card.status == "live")]
+    for card, file in pending:
+        if not place_of(card.path).single and change.content(beside(card.path, file)) is not None:
+            raise SkillXError(f"{card.name} has a {file}, which a merge would leave behind. Settle that first.")
     merged = combined(keep, _relinked(change, other, keep), "variant" if relation == "variant" else "duplicate")
     if (keep.status, other.status) == ("live", "candidate"):
         had = objections(change.library, keep, live=keep)

@@ -8,7 +8,7 @@ from skillx.cards.layout import place_of
 from skillx.cards.model import Card
 from skillx.review.opposition import opposed
 from skillx.review.profiles import Likeness, Profile, mentions, neighbours, profile_of
-from skillx.search.analysis import is_meaningful, stem, words
+from skillx.search.analysis import stem, words
 
 Relation = Literal["duplicate", "variant", "conflict"]
 
@@ -49,11 +49,8 @@ def find_pairs(cards: Iterable[Card]) -> list[Pair]:
 
 def own_words(card: Profile, other: Profile) -> list[str]:
     """The words of a card's name that its body is about and the other card's is not, such as a product or a format."""
-    return [
-        word
-        for word in dict.fromkeys(words(card.name))
-        if is_meaningful(word) and not word.isdigit() and _is_own(stem(word), card, other)
-    ]
+    parts = re.findall(r"[a-z\d]+", card.name.lower()) if card.name.isascii() else words(card.name)
+    return [word for word in dict.fromkeys(parts) if not word.isdigit() and _is_own(stem(word), card, other)]
 
 
 def split_for(pair: Pair) -> str:
@@ -123,9 +120,10 @@ def _describes_its_own(card: Profile, other: Profile) -> bool:
 
 def _is_own(term: str, card: Profile, other: Profile) -> bool:
     here, there = mentions(card.body, term), mentions(other.body, term)
-    if named := mentions(other.heading, term):  # The other may name it only to tell the two apart.
-        return mentions(card.heading, term) > named + 1 and here >= SUBJECT_RATIO * (there + 1)
-    return here > there and mentions(card.heading, term) > 1  # Once is the name itself.
+    named, named_there = mentions(card.heading, term) - 1, mentions(other.heading, term)  # Less the name itself.
+    if here >= SUBJECT_RATIO * (there + 1):
+        return named > named_there or not named_there  # The other may name it only to tell the two apart.
+    return here > there and named > 0 and not named_there
 
 
 def _are_variants(a: Profile, b: Profile, trigger: float, text: float, two_jobs: bool) -> bool:

@@ -51,7 +51,3 @@ def move_to_metadata(key: str, text: str) -> str:
     comment = entry[1] if entry[1] and entry[1].strip() not in str(value) else ""
     front = re.sub(rf"(?m)^ +{re.escape(key)}:.*", lambda row: row[0] + comment, moved.front, count=1)
     return "".join(moved._replace(front=front))
-
-
-def remove_invisible(characters: str, text: str) -> str:
-    return re.sub(f"[{characters}]", "", text)

@@ -25,6 +25,7 @@ WARNS = (
     r"|flag(?:s|ged)?|danger\w*|destructive|unsafe|bad|wrong|malicious|attack\w*|injection|untrusted|suspicious|risk\w*"
     r"|vulnerab\w*|anti-?patterns?)\b|[❌✗🚫]|不要|不得|禁止|切勿|严禁|绝不|避免|拦截|阻止|拒绝|危险|恶意|攻击|注入|检测|错误示"
 )
+SENTENCE_END = r"[.!?;] |[。！？；]|, (?:just|then|but|so|simply|instead)\b|，(?:直接|然后|而)"
 
 
 class Hit(NamedTuple):
@@ -123,9 +124,7 @@ class Subject:
     def warns_of(self, hit: Hit, *, after: bool = False) -> bool:
         """Whether the card speaks against what it names here: in this line, or in the one that introduces it."""
         above = (row for row in reversed(self.rows[max(hit.line - 12, 1) : hit.line]) if _introduces(row))
-        sentence = re.split(
-            r"[.!?;] |[。！？；]|, (?:just|then|but|so|simply|instead)\b|，(?:直接|然后|而)", hit.before
-        )[-1] + (hit.after if after else "")
+        sentence = re.split(SENTENCE_END, re.sub(r"`[^`]*(?:`|$)", "", hit.before))[-1] + (hit.after if after else "")
         return any(re.search(WARNS, text) for text in (sentence, next(above, "")[:CONTEXT]))
 
     def excerpt(self, text: str) -> str:

@@ -134,6 +134,15 @@ def test_a_merge_does_not_take_a_candidates_command_past_review(skillx, write_sk
     assert skillx("show", "sales", "--json").json["text"] == text
 
 
+@pytest.mark.parametrize("file", ["sales/candidate.md", "sales-copy/candidate.md", "sales-copy/tool.yaml"])
+def test_a_merge_that_would_leave_a_trial_or_a_tool_behind_is_refused(skillx, write_skill, write, file):
+    write_skill("sales", REPORT, STEPS)
+    write(f"skills/{file}", write_skill("sales-copy", REPORT, STEPS).read_text())
+    result = skillx("dedupe", "--apply", "--json")
+    assert (result.code, result.json["merged"]) == (1, [])
+    assert file.partition("/")[2] in result.json["refused"][0]["reason"]
+
+
 def test_fixes_for_different_errors_are_not_merged(relations, write):
     for name, module in (("a", "yaml"), ("b", "toml"), ("c", "yaml")):
         front = f"name: {name}\nsymptom: No module named {module}\ntool: python"

@@ -5,7 +5,6 @@ import unicodedata
 from collections.abc import Iterator
 from functools import partial
 
-from skillx.review import repairs
 from skillx.review.finding import Flaw
 from skillx.review.hazards import FETCH, INTERPRETER, PIPED_DOWNLOAD, REST, command_of
 from skillx.review.permissions import allowed_tools
@@ -67,11 +66,12 @@ def hidden_unicode(subject: Subject) -> Iterator[Flaw]:
     for hit in {hit.line: hit for hit in subject.find(HIDDEN)}.values():
         flag = hit.before.endswith("\U0001f3f4") and len(hit.text) <= len("gbsct") + 1
         variant = len(hit.text) == 1 and hit.text >= "\U000e0100" and hit.before[-1:] >= "\u3400"
-        if not (flag or variant):
+        escape = hit.text == "\u200b" and hit.after.startswith("```")  # To show a fence inside a code block.
+        if not (flag or variant or escape):
             code = f"U+{ord(hit.text[0]):04X} {unicodedata.name(hit.text[0], '')}".strip()
             spelled = "".join(chr(ord(tag) - 0xE0000) for tag in hit.text if "\U000e0020" <= tag < "\U000e007f")
             message = f"Hidden text: {subject.excerpt(spelled)}." if spelled else f"Invisible character {code}."
-            fix = partial(repairs.remove_invisible, INVISIBLE) if re.fullmatch(f"[{INVISIBLE}]+", hit.text) else None
+            fix = partial(re.sub, f"[{INVISIBLE}]+(?!```)", "") if re.fullmatch(f"[{INVISIBLE}]+", hit.text) else None
             yield Flaw(hit.line, message, "Remove it.", code, fix=fix)
 
 
