@@ -45,9 +45,9 @@ class Record(Struct, frozen=True):
     overall: Standing = Standing()
     """For steps that have not been used yet."""
     versions: dict[str, Standing] = {}
-    """By plan; for a candidate on trial, by revision."""
+    """By plan, as are the other two, which are of the open trials."""
+    candidates: dict[str, Standing] = {}
     trials: dict[str, Trial] = {}
-    """By the candidate's revision."""
 
 
 class Standings(Struct, frozen=True):
@@ -70,12 +70,13 @@ class Standings(Struct, frozen=True):
     def of(self, card: Version) -> Standing:
         if (record := self._record(card)) is None:
             return Standing()
-        in_trial = record.versions.get(card.revision) if card.status != "live" else None
-        standing = in_trial or record.versions.get(plan_of(card), record.overall)
+        plan = plan_of(card)
+        in_trial = record.candidates.get(plan) if card.status == "candidate" else None
+        standing = in_trial or record.versions.get(plan, record.overall)
         return msgspec.structs.replace(standing, confidence=round(_decayed(standing, self.day), 3))
 
     def trial(self, candidate: Version) -> Trial:
-        return (self._record(candidate) or Record()).trials.get(candidate.revision, Trial())
+        return (self._record(candidate) or Record()).trials.get(plan_of(candidate), Trial())
 
     def _record(self, card: Version) -> Record | None:
         raw = self.records.get(self.owner(card))

@@ -1,6 +1,6 @@
 """The requests for which each card was the right one. Search indexes them; they stay outside the repository."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
@@ -14,45 +14,63 @@ MAX_LENGTH = 300
 
 
 class Phrasings(msgspec.Struct, frozen=True):
-    requests: dict[str, tuple[str, ...]] = {}
-    """By card id, oldest first."""
+    """Each by card id, oldest first."""
+
+    distilled: dict[str, tuple[str, ...]] = {}
+    confirmed: dict[str, tuple[str, ...]] = {}
+    """Kept apart, so that distilling again does not crowd them out."""
     owners: dict[str, str] = {}
     """The id of each revision that was taught, for a card that has been renamed since."""
 
     def of(self, card: Version) -> tuple[str, ...]:
-        return self.requests.get(card.id) or self.requests.get(self.owners.get(card.revision, ""), ())
+        key = self.key(card)
+        return _newest([*self.distilled.get(key, ()), *self.confirmed.get(key, ())])
+
+    def key(self, card: Version) -> str:
+        known = card.id in self.distilled or card.id in self.confirmed
+        return card.id if known else self.owners.get(card.revision, card.id)
 
 
 def phrasings(library: Library) -> Phrasings:
     with suppress(OSError, ValueError):
-        return msgspec.json.decode(phrasings_path(library).read_bytes(), type=Phrasings)
+        return msgspec.json.decode(_path(library).read_bytes(), type=Phrasings)
     return Phrasings()
 
 
-def phrasings_path(library: Library) -> Path:
-    return library.state / "phrasings.json"
-
-
-def teach(library: Library, lessons: Iterable[tuple[Version, Iterable[str]]]) -> None:
-    """Add requests, already masked and with their values replaced. The newest stay. Call it inside `recording`."""
+def teach(library: Library, lessons: Iterable[tuple[Version, Iterable[str]]], *, confirmed: bool = False) -> None:
+    """Add requests, already masked and with their values replaced. Call it inside `recording`."""
     known = phrasings(library)
-    requests, owners = dict(known.requests), dict(known.owners)
     for card, new in lessons:
-        texts = [*(requests.get(card.id) or known.of(card)), *(" ".join(text.split())[:MAX_LENGTH] for text in new)]
-        if distinct := {text.lower(): text for text in texts if text}:
-            requests[card.id], owners[card.revision] = tuple(distinct.values())[-MAX_PHRASINGS:], card.id
-    _save(library, known, requests, owners)
+        if texts := list(filter(None, map(_tidy, new))):
+            old, taught = known.key(card), known.confirmed if confirmed else known.distilled
+            for kept in (known.distilled, known.confirmed):
+                kept[card.id] = kept.get(old, ())
+            taught[card.id], known.owners[card.revision] = _newest([*taught[card.id], *texts]), card.id
+    _save(library, known)
 
 
 def unteach(library: Library, texts: Iterable[str]) -> None:
     """Take requests back from every card, as when their runs are forgotten."""
-    known, gone = phrasings(library), {" ".join(text.split())[:MAX_LENGTH].lower() for text in texts}
-    requests = {card: tuple(text for text in old if text.lower() not in gone) for card, old in known.requests.items()}
-    _save(library, known, requests, known.owners)
+    known, gone = phrasings(library), {_tidy(text).lower() for text in texts}
+    for kept in (known.distilled, known.confirmed):
+        kept.update({card: tuple(text for text in old if text.lower() not in gone) for card, old in kept.items()})
+    _save(library, known)
 
 
-def _save(library: Library, old: Phrasings, requests: Mapping[str, tuple[str, ...]], owners: Mapping[str, str]) -> None:
+def _tidy(text: str) -> str:
+    return " ".join(text.split())[:MAX_LENGTH]
+
+
+def _newest(texts: list[str]) -> tuple[str, ...]:
+    return tuple({text.lower(): text for text in reversed(texts)}.values())[:MAX_PHRASINGS][::-1]
+
+
+def _path(library: Library) -> Path:
+    return library.state / "phrasings.json"
+
+
+def _save(library: Library, new: Phrasings) -> None:
     from skillx.cards.writer import replace_file
 
-    if (new := Phrasings(dict(requests), dict(owners))) != old:
-        replace_file(phrasings_path(library), msgspec.json.encode(new))
+    if new != phrasings(library):
+        replace_file(_path(library), msgspec.json.encode(new))

@@ -5,17 +5,17 @@ working. The first part moves slowly, so that bad luck does not withhold a card;
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from operator import attrgetter
 from typing import NamedTuple
 
 import msgspec
 
 from skillx.evidence.confidence import UNPROVEN, WITHHELD_UNDER, Record, Standing, Standings
-from skillx.evidence.history import Histories, History, Judged, is_day
+from skillx.evidence.history import Histories, History, is_day
 from skillx.evidence.learned import Lesson
 from skillx.evidence.trials import Side, Trial, judge
-from skillx.evidence.used import Action, Use, Vote
+from skillx.evidence.used import Arm, Use, Vote
 
 PRIOR_RUNS = 4  # Being unproven weighs as much as this many runs.
 INHERITED_RUNS = 10  # The most that the card's sources and its other versions weigh.
@@ -26,6 +26,7 @@ BREAK_ODDS = 5e-5  # That a card stops working at any one run: six to nine failu
 BROKEN_SUCCESS = 0.05  # How often a run still succeeds with a broken card.
 USUAL_FAILURE = (0.1, 0.3)  # Bounds: no card is withheld for a few failures, and none outlasts ten.
 MAX_ODDS = 100.0  # Two or three successes clear a card again.
+TRIAL_ENDS = ("promote", "withdraw", "restore")
 LATEST = 10  # The uses that a reason quotes.
 
 
@@ -54,24 +55,28 @@ def _is_decided(record: Record) -> bool:
 
 def record_of(history: History) -> Record:
     """What a candidate does on trial is its own record, and becomes the card's only if it is promoted."""
-    promoted, pardon = _last(history, "promote"), max(_last(history, "reinstate").values(), default="")
-    parts: dict[str, History] = defaultdict(History, {"": History(sources=history.sources)})
+    endings = sorted((word.when, word.action) for word in history.decisions if word.action in TRIAL_ENDS)
+    pardon = max((word.when for word in history.decisions if word.action == "reinstate"), default="")
+    own, lost = History(sources=history.sources), History()
+    on_trial: dict[str, History] = defaultdict(History)
 
     def part(event: Use | Vote) -> History:
-        on_trial = event.arm == "candidate" and event.time > promoted.get(event.revision, "")
-        return parts[event.revision if on_trial else ""]
+        if event.arm != "candidate":
+            return own
+        ending = next((action for when, action in endings if when >= event.time), None)
+        return on_trial[event.plan] if ending is None else own if ending == "promote" else lost
 
     for entry in history.uses:
         part(entry.use).uses.append(entry)
     for vote in history.votes:
         part(vote).votes.append(vote)
-    totals = {revision: _totals(own) for revision, own in parts.items()}
-    versions = {
-        revision or plan: _weighed(totals[revision], marks)
-        for revision, own in parts.items()
-        for plan, marks in _marks(own, pardon).items()
-    }
-    return Record(totals[""], versions, dict(_trials(history)))
+    overall, began = _totals(own), endings[-1][0] if endings else ""
+    return Record(
+        overall,
+        {plan: _weighed(overall, marks) for plan, marks in _marks(own, pardon).items()},
+        {plan: _weighed(_totals(new), _marks(new, "").get(plan, [])) for plan, new in on_trial.items()},
+        {plan: _trial(new, own, began) for plan, new in on_trial.items()},
+    )
 
 
 def _totals(history: History) -> Standing:
@@ -94,14 +99,6 @@ def _marks(history: History, after: str) -> dict[str, list[Mark]]:
         if vote.time > after:
             marks[vote.plan].append(Mark(vote.time, vote.up, VOTE_WEIGHT))
     return {plan: sorted(own, key=attrgetter("time")) for plan, own in marks.items()}
-
-
-def _last(history: History, *actions: Action) -> dict[str, str]:
-    """When one of these was last decided, for each revision."""
-    decisions = sorted(
-        (decision.when, decision.revision) for decision in history.decisions if decision.action in actions
-    )
-    return {revision: when for when, revision in decisions}
 
 
 def _start(won: int, lost: int) -> tuple[float, float]:
@@ -135,39 +132,16 @@ def _reason(latest: list[Mark]) -> str:
     return f"confidence is under {WITHHELD_UNDER}: {' and '.join(causes)}"
 
 
-def _trials(history: History) -> Iterator[tuple[str, Trial]]:
-    """Each open trial. Only the live version's runs of the same days count: older ones may be of an easier time."""
-    uses = [entry for entry in history.uses if entry.use.arm and entry.verdict is not None]
-    votes = [vote for vote in history.votes if vote.arm]
-    ended = _last(history, "promote", "withdraw")
-    starts: dict[str, str] = {}
-    events: list[Use | Vote] = [*(entry.use for entry in uses), *votes]
-    for event in events:
-        if event.arm == "candidate" and event.time > ended.get(event.revision, ""):
-            starts[event.revision] = min(event.time, starts.get(event.revision, event.time))
-    for revision, start in starts.items():
-        trial = Trial()
-        for entry in uses:
-            if side := _side(trial, entry.use, revision, start):
-                _add(side, entry)
-        for vote in votes:
-            if side := _side(trial, vote, revision, start):
-                side.up_votes += vote.up
-                side.down_votes += not vote.up
-        yield revision, trial
+def _trial(new: History, own: History, began: str) -> Trial:
+    """Only the live version's runs of the same days count: older ones may be of an easier time."""
+    first = min([entry.use.time for entry in new.uses] + [vote.time for vote in new.votes])
+    return Trial(_side(new, "candidate", ""), _side(own, "live", max(began, first[:10])))
 
 
-def _side(trial: Trial, event: Use | Vote, revision: str, start: str) -> Side | None:
-    if event.arm == "candidate":
-        return trial.candidate if event.revision == revision and event.time >= start else None
-    return trial.live if event.time[:10] >= start[:10] else None
-
-
-def _add(side: Side, entry: Judged) -> None:
-    side.successes += entry.verdict is True
-    side.failures += entry.verdict is False
-    seconds = entry.run.seconds if entry.run and entry.use.seconds is None else entry.use.seconds
-    if entry.verdict and seconds is not None:
-        side.timed += 1
-        side.seconds += seconds
-        side.squared_seconds += seconds * seconds
+def _side(history: History, arm: Arm, since: str) -> Side:
+    uses = [entry for entry in history.uses if entry.use.arm == arm and entry.use.time > since]
+    votes = [vote.up for vote in history.votes if vote.arm == arm and vote.time > since]
+    times = (entry.use.seconds or (entry.run.seconds if entry.run else None) for entry in uses if entry.verdict)
+    seconds, verdicts = [time for time in times if time is not None], [entry.verdict for entry in uses]
+    counts = (verdicts.count(True), verdicts.count(False), votes.count(True), votes.count(False))
+    return Side(*counts, len(seconds), sum(seconds), sum(time * time for time in seconds))

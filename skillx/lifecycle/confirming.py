@@ -14,7 +14,7 @@ SENTENCES = 2  # People say what they want first.
 
 def confirm(library: Library, uses: Iterable[tuple[Card, Run]]) -> None:
     """Teach each card the request of its run, which is already masked."""
-    teach(library, [(card, [request_of(run)]) for card, run in uses])
+    teach(library, [(card, [request_of(run)]) for card, run in uses], confirmed=True)
 
 
 def request_of(run: Run) -> str:

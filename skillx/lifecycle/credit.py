@@ -29,6 +29,7 @@ class _Had(NamedTuple):
     card: Card
     handed: Handed | None = None
     """None if the agent loaded the card itself."""
+    served: str = ""
     carried: bool = False
     """Served for an earlier request of the conversation, so it counts only if this run shows its steps."""
 
@@ -38,7 +39,7 @@ def credit(change: Change, ledger: Ledger, runs: Iterable[Run], *, dry_run: bool
     shelf, confirmed = _Shelf(change.library), []
     arrival = count(len(ledger.unordered(Use)))
     for run in runs:
-        for card, handed, carried in shelf.had_by(run):
+        for card, handed, served, carried in shelf.had_by(run):
             following = follow(card, run)
             if carried and not (following.seen and following.course in ("followed", "broke")):
                 continue
@@ -46,7 +47,7 @@ def credit(change: Change, ledger: Ledger, runs: Iterable[Run], *, dry_run: bool
                 run=run.id,
                 card=card.id,
                 revision=handed.revision if handed else card.revision,
-                time=_time(run, next(arrival)),
+                time=max(served, _time(run, next(arrival))),
                 plan=handed.plan if handed else plan_of(card),
                 arm=arm_of(handed.candidate) if handed and card.id in shelf.trials else "",
             )
@@ -93,9 +94,9 @@ class _Shelf:
             for handed in serving.cards:
                 if card := self.versions.get(handed.revision) or self.versions.get(handed.card):
                     if meant or card.id in named:
-                        had[card.id] = _Had(card, handed)
+                        had[card.id] = _Had(card, handed, serving.time)
                     elif serving.time < start or not start:
-                        had.setdefault(card.id, _Had(card, handed, carried=True))
+                        had.setdefault(card.id, _Had(card, handed, serving.time, carried=True))
         return iter(had.values())
 
 

@@ -76,7 +76,7 @@ def restore(change: Change, ledger: Ledger, earlier: Card, live: Card | None, by
     restored = make_live(change, earlier, live)
     if live:
         decide(ledger, live, "rollback", by, reason)
-    decide(ledger, restored, "promote", by, "restored")
+    decide(ledger, restored, "restore", by)
     return restored
 
 

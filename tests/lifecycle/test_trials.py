@@ -2,6 +2,7 @@
 
 import os
 import random
+import zlib
 from collections import Counter
 
 import pytest
@@ -19,7 +20,7 @@ CASES = [(0.5, 0, 0.02), (0.7, 0, 0.1), (0.9, 0.9, 1)]
 
 def play(opened, conversation, works):
     """One run that follows the version that it is served, and returns that version's status."""
-    with opened.record(TASK, conversation=conversation) as run:
+    with opened.record(f"{TASK} #{zlib.crc32(conversation.encode())}", conversation=conversation) as run:
         card = next((hit.card for hit in run.hits if hit.card.name == "weekly-report"), None)
         if card:
             for step in card.steps:
@@ -50,7 +51,10 @@ def test_over_a_thousand_trials_the_rule_promotes_the_better_and_seldom_another(
 def test_through_the_python_interface_the_better_is_promoted_and_seldom_another(
     rate, least, most, report_skill, library, record
 ):
-    texts = {"SKILL.md": report_skill().read_text(), "candidate.md": report_skill(NEW_STEPS).read_text()}
+    texts = {
+        file: report_skill([f"Call `{tool}`."]).read_text()
+        for file, tool in [("SKILL.md", "old"), ("candidate.md", "new")]
+    }
     endings = Counter()
     for number in range(TRIALS):
         folder, dice = library.root.with_name(f"trial-{number}") / "weekly-report", random.Random(f"{rate} {number}")
@@ -70,7 +74,7 @@ def test_through_the_python_interface_the_better_is_promoted_and_seldom_another(
                 break
         promoted = (folder / "SKILL.md").read_text() == texts["candidate.md"]
         endings["promoted" if promoted else "open" if (folder / "candidate.md").exists() else "withdrawn"] += 1
-    print(rate, dict(endings))
+        print(rate, dict(endings), flush=True)
     assert least <= endings["promoted"] / TRIALS <= most
 
 
@@ -151,6 +155,15 @@ def test_a_loser_is_withdrawn_harms_no_confidence_and_is_not_rolled_back_to(skil
     assert not candidate.exists() and "Monthly" not in live.read_text()
     assert listed()["confidence"] > 0.7
     assert skillx("rollback", "weekly-report").code == 1
+
+
+def test_a_new_pitfall_keeps_a_trial_going_and_new_steps_start_it_again(skillx, report_skill):
+    report_skill(), report_skill(NEW_STEPS, file="candidate.md")
+    skillx("feedback", "weekly-report", "--outcome", "success", "--version", "candidate")
+    report_skill(NEW_STEPS, file="candidate.md", more="\n## Pitfalls\n- `429`: wait.\n")
+    assert "1 of 1 runs" in skillx("health", "--json").json["cards"][0]["trial"]
+    report_skill(NEW_STEPS[:1], file="candidate.md")
+    assert "no verified run" in skillx("health", "--json").json["cards"][0]["trial"]
 
 
 def test_a_winner_with_a_dangerous_command_waits_for_a_person(report_skill, library):

@@ -24,6 +24,7 @@ from skillx.lifecycle.health import figures, reshaping, verdicts
 from skillx.lifecycle.health.examination import Examination, Patient, Plan
 from skillx.lifecycle.health.report import Period, Proposal, Report
 from skillx.lifecycle.health.uncovered import uncovered
+from skillx.review.gate import objections
 
 # The most pressing first: a card gets only the first change that is proposed for it.
 PROPOSERS = (
@@ -111,7 +112,9 @@ def _patients(
         history = found.cards.get(owner, History())
         if card.status == "live" and (candidate := by_status.get("candidate")):
             score = standings.trial(candidate)
-            trial = f"its candidate is on trial at {share(score)}%: {score}"
+            trial = f"its candidate has {share(score)}% of the runs: {score}"
+            if objected := objections(library, candidate, live=card):
+                trial = f"its candidate waits for a person: {objected[0]}"
         runnable = not place_of(card.path).single and (library.root / beside(card.path, TOOL)).exists()
         warnings = list(figures.tool_warnings(history, calls[owner], period)) if runnable else []
         own = [e for e in history.uses if e.use.course in ("followed", "broke") or e.use.run not in placed]

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from skillx.cards.library import Library
 from skillx.distill.phrasings import without_placeholders
+from skillx.distill.pitfalls.incidents import incidents_of
 from skillx.evidence.runs import Ingested
 from skillx.evidence.serving import servings
 from skillx.lifecycle.confirming import request_of
@@ -47,7 +48,7 @@ def uncovered(
     for start in range(max(0, len(wanted) - LATEST), len(wanted), 100):
         for run in store.get(run.run for run in wanted[start : start + 100]):
             requests += [request_of(run)] if run.id not in covered else []
-            lines = {template(error_line(call.error or call.output)) for call in run.calls if call.status == "failed"}
+            lines = {incident.symptom for incident in incidents_of(run).errors}
             errors += [line for line in sorted(lines) if (run.conversation, line) not in seen]
             seen.update((run.conversation, line) for line in lines)
     # A card may have been added since, so each is looked up again.
