@@ -21,7 +21,8 @@ from skillx.search.segment import Columns, Detail, Segment
 MAX_TOKENS = 256  # Of a card, for near matches. Past that any word is near one of them.
 # Commands that start any job, and so announce none.
 COMMONPLACE = (
-    r"ls|cat|cd|pwd|echo|grep|rg|find|head|tail|sed|mkdir|curl|python3?|node|(?:ba)?sh|git (?:status|diff|log)"
+    r"ls|cat|cd|pwd|echo|grep|rg|find|head|tail|sed|mkdir|curl|python3?|node|(?:ba)?sh"
+    r"|git (?:status|diff|log|show|add|commit|fetch|pull|push|checkout|switch|branch|stash|rev-parse)"
 )
 
 

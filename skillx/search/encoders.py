@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from skillx.errors import SkillXError
 from skillx.search.sealed import Files
 
 Floats = NDArray[np.float32]
@@ -84,12 +85,16 @@ class TransformerEncoder(Encoder):
 
     def __init__(self, key: str, files: Files) -> None:
         from onnxruntime import InferenceSession, SessionOptions
+        from onnxruntime.capi.onnxruntime_pybind11_state import InvalidProtobuf
 
         super().__init__(key, files)
         self._tokenizer.enable_truncation(MAX_TRANSFORMER_TOKENS)
         settings = SessionOptions()
         settings.intra_op_num_threads = 1  # On one short text, more threads mostly wait for each other.
-        self._session = InferenceSession(files[NETWORK][:], settings, providers=["CPUExecutionProvider"])
+        try:
+            self._session = InferenceSession(files[NETWORK][:], settings, providers=["CPUExecutionProvider"])
+        except InvalidProtobuf as error:
+            raise SkillXError(f"The model's {NETWORK} is damaged.") from error
         self._inputs = [given.name for given in self._session.get_inputs()]
         self._blank = np.zeros_like(self._mean("a"))
 

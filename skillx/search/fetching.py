@@ -1,5 +1,6 @@
 """The slow side of models: downloading one, reading it the usual way, and distilling a new one."""
 
+import json
 import os
 from pathlib import Path
 
@@ -20,11 +21,13 @@ def fetch(name: str) -> dict[str, bytes]:
     if not folder.is_dir():
         raise SkillXError(f"The model folder {name} does not exist.")
     try:
+        for path in folder.glob(TOKENIZER):
+            json.loads(path.read_bytes())  # The tokenizers library has no error class of its own to catch.
         if _is_transformer(folder):
             return {TOKENIZER: (folder / TOKENIZER).read_bytes(), NETWORK: (folder / ONNX_FILE).read_bytes()}
         return _static_files(folder)
     except (OSError, ValueError, SafetensorError) as error:
-        raise SkillXError(f"{name} is neither a model2vec model nor a transformer with {ONNX_FILE}.") from error
+        raise SkillXError(f"{name} is damaged, or is neither a model2vec model nor one with {ONNX_FILE}.") from error
 
 
 def distil(name: str, out: Path) -> None:

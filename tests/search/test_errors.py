@@ -38,6 +38,9 @@ def test_another_missing_module_does_not_get_this_ones_fix(lessons, found, modul
         ("exit status 137", "exit status 1", False),
         ("pytest: command not found", "bash: cargo: command not found", False),
         ("权限不足", "错误：权限不足，请重试", True),
+        ("Cannot find module '@a/b'", "Cannot find module '@c/d'", False),
+        ("Cannot find module 'lodash/fp'", "Cannot find module 'rxjs/ops'", False),
+        ("Cannot find module '/srv/a.js'", "Cannot find module '/opt/b.js'", True),
         ("<path>", "anything at all", False),
     ],
 )
