@@ -9,14 +9,13 @@ from itertools import chain
 from typing import get_args
 
 from skillx.cards.library import Library
-from skillx.cards.model import Card, Kind, Problem
+from skillx.cards.model import Kind, Problem
 from skillx.errors import SkillXError
 from skillx.evidence.confidence import Standings, standings
 from skillx.evidence.phrasings import phrasings
 from skillx.search import models, ranking, symptoms
 from skillx.search.boundaries import objection
 from skillx.search.corpus import Corpus
-from skillx.search.documents import document_of
 from skillx.search.eligibility import bar
 from skillx.search.encoders import Encoder
 from skillx.search.index import Index, Progress
@@ -53,16 +52,6 @@ class Searcher:
         self._most = None if patient else MAX_IMPATIENT_CARDS
         self._corpus, self._standings = Corpus([], []), Standings()
         self._lock, self._checked = threading.RLock(), 0.0
-
-    @classmethod
-    def over(cls, cards: Iterable[Card], library: Library) -> "Searcher":
-        """A searcher of just these cards, in memory, with the library's model, evidence and confirmed phrasings."""
-        from skillx.search.building import build
-
-        searcher, taught = cls(library), phrasings(library)
-        documents = [document_of(card, taught.of(card)) for card in cards if card.status != "archived"]
-        segments = [build(documents, searcher.encoder, None)] if documents else []
-        return searcher.on(Corpus(segments, [document.brief.path for document in documents]))
 
     def on(self, corpus: Corpus) -> "Searcher":
         """A searcher like this one, of a fixed corpus."""

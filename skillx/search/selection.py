@@ -6,11 +6,13 @@ from skillx.cards.model import Kind
 from skillx.search.fit import ENOUGH
 from skillx.search.results import Excluded, Hit, Results
 
-MARGIN = 0.5  # A card with under this share of the best one's score only shares some words with the request.
-WORTH_MENTIONING = 0.4
+# A score is about a tenth of the log-odds of being the one right card. The margin is wide, since a request often names
+# two jobs and the second card must also fit.
+MARGIN = 0.8
+WORTH_MENTIONING = 0.4  # A card with a lower fit was never in the running, and is not listed as left out.
 
 
-def select(ranked: Sequence[Hit], limit: int, served: Collection[str] = ()) -> Results:
+def _select(ranked: Sequence[Hit], limit: int, served: Collection[str] = ()) -> Results:
     """Choose among one kind's hits, best first. `served` names the skills whose experiences come along with them."""
     results = Results([], [])
     for hit in ranked:
@@ -29,12 +31,13 @@ def _shortfall(hit: Hit, best: Hit) -> str:
         return f"fits too loosely ({hit.fit:.2f}; it takes {enough:g})"
     if best.fit < enough:
         return f"ranks under {best.card.name}, which fits too loosely"
-    return f"is far behind {best.card.name}" if hit.score < MARGIN * best.score else ""
+    return f"is far behind {best.card.name}" if hit.score < best.score - MARGIN else ""
 
 
 def served(ranked: Results, limit: int) -> Results:
-    skills = select(of_kind(ranked.hits, "skill"), limit)
-    experiences = select(of_kind(ranked.hits, "experience"), limit, [hit.card.name for hit in skills.hits[:1]])
+    """Apply the rule for silence and the limit to both kinds."""
+    skills = _select(of_kind(ranked.hits, "skill"), limit)
+    experiences = _select(of_kind(ranked.hits, "experience"), limit, [hit.card.name for hit in skills.hits[:1]])
     return Results(skills.hits + experiences.hits, ranked.excluded + skills.excluded + experiences.excluded)
 
 

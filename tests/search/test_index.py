@@ -5,7 +5,11 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from skillx.search.building import build
+from skillx.search.corpus import Corpus
+from skillx.search.documents import document_of
 from skillx.search.searcher import Searcher
+from skillx.search.segment import load
 
 
 def names(searcher, request):
@@ -50,7 +54,8 @@ def test_many_edits_rank_as_a_fresh_index_does_and_leave_few_segments(shop, libr
     for number in range(20):
         os.utime(write_skill(f"report-{number % 13}", f"Report on {'sales ' * number}stock."), (1e9, 1e9))
         searcher.refresh()
-    fresh = Searcher.over(library.read().cards, library)
+    documents = [document_of(card) for card in library.read().cards]
+    fresh = searcher.on(Corpus([build(documents, None, None)], [document.brief.path for document in documents]))
     stored, memory = (
         [(hit.card.name, round(hit.score, 4)) for hit in one.rank("sales stock report")]
         for one in (Searcher(library), fresh)
@@ -88,8 +93,6 @@ def test_an_index_that_was_copied_into_place_is_not_loaded(shop, library, found,
     shutil.copytree(planted.parent, tmp_path / "copy")
     shutil.rmtree(planted.parent)
     shutil.copytree(tmp_path / "copy", planted.parent)
-    from skillx.search.segment import load
-
     assert load(planted.parent) is None
     assert found("sales report") == ["sales-report"]
 
