@@ -119,15 +119,16 @@ class SkillX:
         recording = recordings.Recording(self.library, run, self._masker)
         earlier = [call for before in crashed.values() for call in before.calls]
         recorder = Recorder(run, recording, hits, _prompt(hits, budget), earlier)
-        token, spent = _current.set(recorder), []
+        token, whole = _current.set(recorder), False
         self._open.append(recorder)
         try:
             yield recorder
-            spent = [*crashed, recording.path]  # After an exception they stay, for the next try.
+            whole = True
         finally:
             self._open.remove(recorder)
             _current.reset(token)
-            recording.release()
+            recording.close(crashed=not whole)
+            spent = [*crashed, recording.path] if whole else []
             self._end([*((before, []) for before in crashed.values()), (recorder.end(), spent)])
 
     def tool(self, function: F) -> F:

@@ -25,8 +25,8 @@ BOUNDARY = (
 )
 # What people type to get past a linter, and the prompts of `skillx new`.
 FILLER = (
-    r"(?is)[\W_]*(?:(?:todo|tbd|fixme|待补充|待定)(?![a-z]).*"
-    r"|none(?: yet| known| so far)?|n/?a|nothing|not applicable|unknown|x+|暂?无|没有|<[^>]*>|)[\W_]*"
+    r"(?is)\W*?<[^<>]*>\W*+|[\W_]*+(?:(?:todo|tbd|fixme|待补充|待定)(?![a-z]).*"
+    r"|none(?: yet| known| so far)?|n/?a|nothing|not applicable|unknown|x+|暂?无|没有|)[\W_]*+"
 )
 STEP_TOOL = (
     r"(?i)(?:^[*_]*|\b(?:call|run|use|execute|invoke|try|then|via|with) |[:：,，] ?|(?:调用|运行|执行|用) ?)`([^`]+)`"

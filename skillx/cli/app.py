@@ -18,7 +18,7 @@ COMMANDS = {
     "Use": {"search": "search", "show": "cards", "list": "cards", "run": "tools", "approve": "tools"},
     "Review": {"doctor": "doctor", "dedupe": "review", "diff": "review", "eval": "search"},
     "Maintain": {
-        "health": "maintain",
+        "health": "health",
         "promote": "maintain",
         "archive": "maintain",
         "rollback": "maintain",

@@ -1,5 +1,6 @@
 """What may be handed to an agent unasked. This loads before every prompt, so doctor loads only for a trial."""
 
+from functools import lru_cache
 from pathlib import Path
 
 from skillx.cards.library import Library
@@ -10,6 +11,7 @@ from skillx.search.results import Brief, Options
 def unasked(library: Library, conversation: str, folder: Path) -> Options:
     """Live cards of the project at `folder`, and the candidates that their trial picks and doctor passes."""
 
+    @lru_cache(maxsize=64)
     def admit(candidate: Brief, live: Brief) -> bool:
         from skillx.review.gate import objections
 

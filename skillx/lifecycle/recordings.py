@@ -1,5 +1,6 @@
 """What a run has done so far, masked and outside the repository, so that a crash loses none of it."""
 
+import os
 import time
 from collections.abc import Iterator
 from contextlib import suppress
@@ -31,9 +32,13 @@ class Recording:
     def keep(self, event: Call | Turn) -> None:
         self._append(finished(replace(self._head, events=(event,)), self._masker).events[0])
 
-    def release(self) -> None:
-        """Leave the file for the next run of the task to find."""
+    def close(self, *, crashed: bool) -> None:
+        """Let go of the file. It stays until its run is ingested; after a crash, until the task is tried again."""
+        if not crashed:
+            self.path = self.path.replace(self.path.with_name(f"ended-{self.path.name}"))
         self._lock.release()
+        with suppress(OSError):
+            os.unlink(self._lock.lock_file)
 
     def _append(self, entry: Run | Call | Turn) -> None:
         with self.path.open("ab") as file:
