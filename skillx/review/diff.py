@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from skillx.cards.layout import SETTINGS, place_of
 from skillx.cards.library import Library
@@ -11,6 +12,7 @@ from skillx.cards.model import Card, Kind, Problem, Status
 from skillx.evidence.confidence import Standings, weigh
 from skillx.evidence.ledger import Ledger
 from skillx.evidence.used import Decision
+from skillx.keys import key_of
 from skillx.review.baseline import read_baseline
 from skillx.review.changes import Edit, Event, Transition, edits, losses, transitions
 from skillx.review.checking import scope_of
@@ -54,21 +56,25 @@ class _Side(NamedTuple):
     ledger: Ledger
     standings: Standings
 
+    @classmethod
+    def of(cls, library: Library) -> "_Side":
+        ledger = Ledger.read(library)
+        return cls(library, ledger, weigh(ledger))
+
 
 def diff(library: Library, base: str, requests: Sequence[str] = ()) -> Diff:
     """Compare the working tree with where this branch left `base`. `requests` are tried beside the known ones."""
     scope = scope_of(library)
     with library_at(library, base) as past:
         before, after = past.library.read(), library.read()
-        then, now = (
-            _Side(side, ledger, weigh(ledger)) for side in (past.library, library) for ledger in [Ledger.read(side)]
-        )
+        then, now = _Side.of(past.library), _Side.of(library)
         broken = {place_of(problem.path).home for problem in after.problems}
         found = (one for one in transitions(before.cards, after.cards) if place_of(one.card.path).home not in broken)
         decisions = sorted(set(now.ledger.of(Decision)) - set(then.ledger.of(Decision)), key=lambda d: (d.day, d.key))
         changed = [one for t in found if (one := _change(t, then, now, decisions, scope))]
         warnings = [*_broken(before.problems, after.problems), *_relaxed(past.library, library)]
     moved, tried, notices = routes(library, before.cards, after.cards, requests)
+    moved = [replace(one, request=scope.masker.text(one.request)) for one in moved]
     return Diff(sorted(changed, key=lambda card: (not card.warnings, card.path)), moved, tried, warnings, notices)
 
 
@@ -76,7 +82,8 @@ def _change(
     transition: Transition, then: _Side, now: _Side, decisions: list[Decision], scope: Scope
 ) -> CardChange | None:
     event, old, new = transition
-    card, files = transition.card, list(_changed_files(then.library, old, now.library, new)) if new else []
+    card = transition.card
+    files = sorted({name for name, _ in _files(then.library, old) ^ _files(now.library, new)}) if new else []
     if old and new and event == "changed" and old.text == new.text and not files:
         return None
     warnings: list[str] = []
@@ -127,20 +134,11 @@ def _decided(decision: Decision, card: Card) -> str:
     return f"`{decision.action}` decided by {by}" + (f" ({decision.reason})" if decision.reason else "")
 
 
-def _changed_files(then: Library, old: Card | None, now: Library, new: Card) -> Iterator[str]:
-    before, after = (
-        {path.removeprefix(f"{place_of(card.path).home}/"): side.root / path for path in attached_files(side, card)}
-        if card
-        else {}
-        for side, card in ((then, old), (now, new))
-    )
-    for name in sorted({*before, *after}):
-        if (
-            name not in before
-            or name not in after
-            or before[name].read_bytes().splitlines() != after[name].read_bytes().splitlines()
-        ):
-            yield name
+def _files(library: Library, card: Card | None) -> set[tuple[str, str]]:
+    """The name of each file beside a card, and a key for its lines, whose ends git may have changed."""
+    home = f"{place_of(card.path).home}/" if card else ""
+    paths = attached_files(library, card) if card else ()
+    return {(path.removeprefix(home), key_of(*(library.root / path).read_bytes().splitlines())) for path in paths}
 
 
 def _broken(before: list[Problem], after: list[Problem]) -> Iterator[str]:

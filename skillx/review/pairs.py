@@ -20,7 +20,6 @@ SAME_STEPS = 0.6
 UNLIKE = 0.3
 SUBJECT_RATIO = 4  # A word of its name that a card says so many times as often as the other is a subject of its own.
 LONG_CARD = 400  # In word pairs. Between such cards, steps that differ show a variant only if the rest is the same.
-SHOWN = 3
 
 
 class Pair(NamedTuple):
@@ -56,13 +55,17 @@ def own_words(card: Profile, other: Profile) -> list[str]:
 def split_for(pair: Pair) -> str:
     """How to end a conflict without choosing a winner."""
     a, b = pair.a, pair.b
-    cases = [
-        f"say when {card.name} holds"
-        + (f" (for {', '.join(own[:SHOWN])}?)" if (own := own_words(card, other)) else "")
-        + f" in its description, and add that case to the 'Not for' of {other.name}"
-        for card, other in ((a, b), (b, a))
-    ]
-    return f"Split the trigger: {cases[0]}; {cases[1]}. If one is simply wrong, archive it."
+    return (
+        f"Split the trigger: say in each description when it holds ({_case(a, b)}; {_case(b, a)}), and name the other "
+        "card under its 'Not for'. If one is simply wrong, archive it."
+    )
+
+
+def _case(card: Profile, other: Profile) -> str:
+    marks = sorted((card.environments - other.environments) | (card.projects - other.projects)) or own_words(
+        card, other
+    )
+    return f"{card.name} for {', '.join(marks)}" if marks else f"{card.name} where its order is right"
 
 
 def _relate(a: Profile, b: Profile, likeness: Likeness) -> Pair | None:
@@ -80,9 +83,8 @@ def _relate(a: Profile, b: Profile, likeness: Likeness) -> Pair | None:
     if _are_variants(a, b, trigger, text, two_jobs):
         return Pair(a, b, "variant", score, *_how_they_vary(a, b))
     if not two_jobs and (text >= COPY or (same_trigger and steps >= SAME_STEPS)):
-        return Pair(
-            a, b, "duplicate", score, f"They share {text:.0%} of their text and {trigger:.0%} of their trigger."
-        )
+        why = f"They share {text:.0%} of their text and {trigger:.0%} of their trigger."
+        return Pair(a, b, "duplicate", score, why)
     return None
 
 
@@ -103,11 +105,12 @@ def _do_two_jobs(a: Profile, b: Profile, trigger: float, steps: float) -> bool:
         return True
     same_calls, subjects = bool(a.code) and a.code == b.code, 0
     for card, other in ((a, b), (b, a)):
-        # With the same calls, another verb in the name ("fetch", "pull") is only other wording.
-        named = [stem(word) for word in own_words(card, other) if not (same_calls and card.name.startswith(word))]
-        if any(mentions(card.body, term) >= SUBJECT_RATIO * (mentions(other.body, term) + 1) for term in named):
+        counts = {word: mentions(card.body, stem(word)) for word in own_words(card, other)}
+        if any(count >= SUBJECT_RATIO * (mentions(other.body, stem(word)) + 1) for word, count in counts.items()):
             return True
-        subjects += bool(named) or (trigger < SAME_TRIGGER and _describes_its_own(card, other))
+        # With the same calls, another verb in the name ("fetch", "pull") is only other wording.
+        named = any(count > 1 or not (same_calls and card.name.startswith(word)) for word, count in counts.items())
+        subjects += named or (trigger < SAME_TRIGGER and _describes_its_own(card, other))
     return subjects == 2
 
 
@@ -133,8 +136,9 @@ def _are_variants(a: Profile, b: Profile, trigger: float, text: float, two_jobs:
     ours, theirs = a.step_keys - b.step_keys, b.step_keys - a.step_keys
     if not (ours and theirs):
         return False
-    if two_jobs:
-        return trigger >= SAME_TRIGGER and text >= COPY and _dice(a.step_keys, b.step_keys) >= 0.5
+    if two_jobs:  # Yet mostly the same steps, as for CSV and for PDF. A template swaps its subject in all through.
+        swapped = len(ours) > 1 and a.code == b.code
+        return trigger >= SAME_TRIGGER and text >= COPY and _dice(a.step_keys, b.step_keys) >= 0.5 and not swapped
     if max(len(a.pairs), len(b.pairs)) >= LONG_CARD and text < VERBATIM:
         return False
     other_means = bool(a.code - b.code and b.code - a.code) or _dice(a.step_terms, b.step_terms) < UNLIKE

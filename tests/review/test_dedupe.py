@@ -46,7 +46,7 @@ def test_cards_that_share_a_template_are_not_related(skillx, write_skill, count)
         f"- Keep the log of call {n} for the audit, and tell its owner.\n" for n in "abc"
     )
     for tool in ["slack", "jira", "notion", "stripe", "figma", "zendesk"][:count]:
-        steps = [f"Connect to {tool}.", f"List the {tool} tools.", f"Run `{tool}_call`.", "Report the result."]
+        steps = [f"Connect to {tool}.", f"List the {tool} tools.", "Run `gateway_call`.", "Report the result."]
         write_skill(f"{tool}-automation", f"Automate {tool} tasks through the gateway.", steps, more=template)
     result = skillx("dedupe", "--json")
     assert (result.code, result.json["pairs"]) == (0, [])
