@@ -68,8 +68,13 @@ def tags(job: Job, cases: Sequence[Case], weight: Mapping[str, float]) -> list[s
     least = max(MIN_TAG_WEIGHT, MIN_TAG_SHARE * max(weight.values(), default=0))
     found: list[str] = []
     for term in marked:
-        # Chinese comes as overlapping pairs, of which only the strongest is likely to be a word.
-        if weight.get(term, 0) >= least and (term.isascii() or not set(term) & set("".join(found))):
+        # Chinese comes as overlapping pairs, of which only the strongest are likely to be words.
+        is_word = (
+            _has_no_loose_end(term)
+            and 2 * len(users[spelled[term]]) > len(cases)
+            and set(term).isdisjoint("".join(found))
+        )
+        if weight.get(term, 0) >= least and (term.isascii() or is_word):
             found.append(spelled[term])
     return found[:MAX_TAGS]
 
@@ -78,15 +83,22 @@ def speaks_chinese(cases: Sequence[Case]) -> bool:
     return 2 * sum(is_chinese(without_placeholders(case.notes.request)) for case in cases) > len(cases)
 
 
-def chinese_title(job: Job, cases: Sequence[Case]) -> str:
-    """The stretch of words that most of the requests share, since the tools' English names will not do."""
+def chinese_title(job: Job, cases: Sequence[Case], weight: Mapping[str, float]) -> str:
+    """The stretch of words that is most the job's own, since the tools' English names will not do."""
     counts: Counter[str] = Counter()
     for case in cases:
         clauses = re.findall(r"[\u4e00-\u9fff]+", "".join(case.said(job)[:1]))
         cores = [re.sub(ASKING_IN_CHINESE, "", clause)[:20] for clause in clauses]
         counts.update({core[at : at + size] for core in cores for at in range(len(core)) for size in range(2, 13)})
-    whole = [text for text in counts if len(text) > 1 and is_meaningful(text[0]) and is_meaningful(text[-1])]
-    return max(whole, key=lambda text: (counts[text] ** 2 * len(text), text), default=job.title)
+
+    def worth(text: str) -> tuple[float, str]:
+        return counts[text] * fsum(weight.get(character, 0) + 0.01 for character in text), text
+
+    return max((text for text in counts if len(text) > 1 and _has_no_loose_end(text)), key=worth, default=job.title)
+
+
+def _has_no_loose_end(text: str) -> bool:
+    return is_meaningful(text[0]) and is_meaningful(text[-1])
 
 
 def _asked(job: Job, case: Case) -> frozenset[str]:

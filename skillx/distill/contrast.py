@@ -95,7 +95,7 @@ def differences(job: Job, cases: Sequence[Case]) -> Iterator[tuple[str, list[Cas
 
 
 def _before(job: Job, case: Case) -> set[str]:
-    names = set()
+    names: set[str] = set()
     for move in case.notes.moves:
         if move.name == job.anchor:
             return names | ({CONFIRM} if move.agreed else set())

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from itertools import takewhile
 from typing import Literal
 
 from msgspec import Struct
@@ -86,14 +87,14 @@ class Part(Struct, frozen=True, array_like=True):
     ends: bool
     """Whether the run's work ended with it. A move that no run ends with is only ever a step of something else."""
     asked: bool = False
+    """Whether the user named it."""
+    clear: bool = False
+    """Whether this run alone is worth a candidate. Chats and coding wander, so most of their jobs must recur first."""
 
 
 def parts_of(run: Run, moves: Sequence[Move]) -> tuple[Part, ...]:
     """The jobs that the run did. A single call is no procedure, and does none."""
-    if len({move.name for move in moves}) < 2:
-        return ()
-    said = frozenset(terms(" ".join(turn[:MAX_TURN_CHARS] for turn in user_turns(run))))
-    return (*_tool_parts(run, moves, said), *_shell_parts(run, moves))
+    return (*_tool_parts(run, moves), *_shell_parts(run, moves))
 
 
 def is_check(move: Move) -> bool:
@@ -104,7 +105,7 @@ def _checks(name: str) -> bool:
     return CHECK_WORD.search(name) is not None and not re.match(r"git |gh |glab ", name)
 
 
-def _tool_parts(run: Run, moves: Sequence[Move], said: frozenset[str]) -> list[Part]:
+def _tool_parts(run: Run, moves: Sequence[Move]) -> list[Part]:
     tools = [move for move in moves if not move.command and move.name != EDIT]
     main = [move for move in tools if not is_a(INCIDENTAL_TOOL, move.name)]
     acts = [move for move in main if move.acts]
@@ -112,15 +113,17 @@ def _tool_parts(run: Run, moves: Sequence[Move], said: frozenset[str]) -> list[P
     trouble = TROUBLE.search(run.task[:MAX_TURN_CHARS])
     if len({move.name for move in tools}) < 2 or not main:
         return []
+    said = frozenset(terms(" ".join(turn[:MAX_TURN_CHARS] for turn in user_turns(run))))
+    coding = len(tools) < len(moves)
     if acts and trouble and (probe := _probe(run, main, changes)):
-        return [Part(Job("repair", probe), ends=True)]
+        return [Part(Job("repair", probe), ends=True, clear=not coding)]
     if acts := changes or acts:
-        return _parts([Job("action", move.name) for move in acts], said)
+        return _parts([Job("action", move.name) for move in acts], said, clear=not coding)
     # A chat may end on any question, so there the last look is its job only if the user came to ask about that.
     job = Job("lookup", main[-1].name)
     wondered = QUESTION.search(run.task[:MAX_TURN_CHARS]) and (said & job.terms or is_chinese(run.task))
     aimless = main[-1].turn > 1 and (trouble or not wondered)
-    return [] if aimless or len(tools) < len(moves) else [Part(job, ends=True)]
+    return [] if aimless or coding else [Part(job, ends=True, clear=main[-1].turn <= 1)]
 
 
 def _probe(run: Run, moves: Sequence[Move], changes: Sequence[Move]) -> str:
@@ -136,24 +139,33 @@ def _probe(run: Run, moves: Sequence[Move], changes: Sequence[Move]) -> str:
 def _shell_parts(run: Run, moves: Sequence[Move]) -> list[Part]:
     acts = [move for move in moves if move.command and move.acts]
     own = [move.name for move in acts if not is_check(move) and not EVERYDAY_COMMAND.fullmatch(move.name)]
-    last = next((move.name for move in reversed(acts) if move.name in own or is_check(move)), "")
+    orders = [turn for turn in user_turns(run) if len(turn) <= MAX_ORDER_CHARS]
+    said = frozenset(terms(" ".join(orders))) if own else frozenset()
+    # Once files are being edited, a command that was not asked for and sends nothing out is an experiment.
+    early = {move.name for move in takewhile(lambda move: move.name != EDIT, moves)}
     edited = any(move.name == EDIT for move in moves)
-    said = frozenset(terms(" ".join(turn for turn in user_turns(run) if len(turn) <= MAX_ORDER_CHARS)))
     jobs = [
         job
         for job in (Job("command", name, run.project) for name in own)
-        if job.terms & said or OUTWARD_COMMAND.fullmatch(job.anchor) or (job.anchor == last and not edited)
+        if job.terms & said
+        or OUTWARD_COMMAND.fullmatch(job.anchor)
+        or (job.anchor == own[-1] and job.anchor in early and (orders or not edited))
     ]
-    parts = _parts(jobs, said)
-    if any(map(is_check, acts)) and (edited or not jobs):
-        parts.append(Part(Job("checks", project=run.project), ends=True))
+    several = len({move.name for move in moves if move.command}) > 1
+    parts = _parts(jobs, said, clear=run.verified and not edited) if several else []
+    # One well-known test runner is no procedure. Several checks are, and so is a runner of the project's own.
+    checks = {move.name for move in acts if is_check(move)}
+    if (len(checks) > 1 or "/" in "".join(checks)) and (edited or not jobs):
+        parts.append(
+            Part(Job("checks", project=run.project), ends=True, clear=run.verified and len(acts) == len(run.calls))
+        )
     return parts
 
 
-def _parts(jobs: list[Job], said: frozenset[str]) -> list[Part]:
+def _parts(jobs: list[Job], said: frozenset[str], *, clear: bool) -> list[Part]:
     """A run's work ends with the last change that was asked for in so many words, or else with its last one."""
     asked = [job for job in jobs if job.terms and job.terms <= said]
-    return [Part(job, job == (asked or jobs)[-1], job in asked) for job in dict.fromkeys(jobs)]
+    return [Part(job, job == (asked or jobs)[-1], job in asked, clear) for job in dict.fromkeys(jobs)]
 
 
 def _command_words(words: list[str]) -> list[str]:

@@ -1,19 +1,11 @@
-"""What distillation needs of each run, worked out once and kept in the user's cache."""
+"""What distillation needs of each run."""
 
-import sqlite3
-from collections.abc import Iterable, Iterator
-from contextlib import closing, contextmanager
-from pathlib import Path
-
-import msgspec
 from msgspec import Struct
 
-from skillx import __version__
 from skillx.distill.jobs import Job, Part, is_check, parts_of
 from skillx.distill.moves import Move, moves_of, user_turns
 from skillx.distill.phrasings import Scrubber, phrasings_of
 from skillx.distill.pitfalls.incidents import Incidents, incidents_of
-from skillx.errors import SkillXError
 from skillx.traces.model import Run
 
 MAX_TURNS = 30
@@ -65,60 +57,3 @@ def take_notes(run: Run) -> tuple[Gist, Notes]:
 
 def is_anchor(job: Job, move: Move) -> bool:
     return is_check(move) if job.sort == "checks" else move.name == job.anchor
-
-
-class Notebook:
-    """The notes of a library's runs."""
-
-    _gists = msgspec.msgpack.Decoder(Gist)
-    _notes = msgspec.msgpack.Decoder(Notes)
-
-    def __init__(self, database: sqlite3.Connection) -> None:
-        self._database = database
-
-    def add(self, runs: Iterable[Run]) -> list[str]:
-        """Take notes of some runs, one at a time, and return their ids."""
-        added = []
-        for run in runs:
-            gist, notes = map(msgspec.msgpack.encode, take_notes(run))
-            self._database.execute("REPLACE INTO gists VALUES (?, ?)", (run.id, gist))
-            self._database.execute("REPLACE INTO notes VALUES (?, ?)", (run.id, notes))
-            added.append(run.id)
-        return added
-
-    def remove(self, runs: Iterable[str]) -> None:
-        rows = [(run,) for run in runs]
-        self._database.executemany("DELETE FROM gists WHERE run = ?", rows)
-        self._database.executemany("DELETE FROM notes WHERE run = ?", rows)
-
-    def ids(self) -> set[str]:
-        return {run for (run,) in self._database.execute("SELECT run FROM gists")}
-
-    def gists(self) -> list[Gist]:
-        return [self._gists.decode(gist) for (gist,) in self._database.execute("SELECT gist FROM gists")]
-
-    def notes(self, run: str) -> Notes:
-        (notes,) = self._database.execute("SELECT notes FROM notes WHERE run = ?", (run,)).fetchone()
-        return self._notes.decode(notes)
-
-
-@contextmanager
-def notebook(cache: Path, *, keep: bool = True) -> Iterator[Notebook]:
-    """Open the notes in a cache folder. Unless `keep`, what is added is dropped again, and no file is made."""
-    path = cache / f"notes-{__version__}.sqlite"
-    if keep:
-        cache.mkdir(mode=0o700, parents=True, exist_ok=True)
-        for stale in set(cache.glob("notes-*.sqlite")) - {path}:
-            stale.unlink()
-    try:
-        with closing(sqlite3.connect(path if keep or path.exists() else "")) as database:
-            database.executescript(
-                "PRAGMA secure_delete = ON;"
-                "CREATE TABLE IF NOT EXISTS gists (run TEXT PRIMARY KEY, gist BLOB);"
-                "CREATE TABLE IF NOT EXISTS notes (run TEXT PRIMARY KEY, notes BLOB);"
-            )
-            yield Notebook(database)
-            if keep:
-                database.commit()
-    except (sqlite3.DatabaseError, msgspec.DecodeError) as error:
-        raise SkillXError(f"{path}: cannot use this cache ({error}). Delete it, and it will be rebuilt.") from error

@@ -53,9 +53,11 @@ def by_section(claims: Iterable[Claim]) -> dict[Section, list[Line]]:
 
 
 def topic_of(section: Section, line: Line) -> str:
-    """What a line is about: a step's tool, a pitfall's symptom, or else its words. A rewording keeps the first two."""
+    """What a line is about: a step's tool, a pitfall's symptom, what a boundary points to, or else its words."""
     if section == "pitfalls":
         return parse_pitfall(line.text).key
     if section == "steps" and (tool := re.search(STEP_TOOL, line.text)):
         return key_of("step", name_in(tool[1].strip()))
+    if section == "not_for" and (names := re.findall(r"`([^`]+)`", line.text)):
+        return key_of("not for", names[-1])
     return Line(block(line.text)).key

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping
 from functools import cached_property
 from typing import Protocol
 
@@ -14,12 +14,11 @@ from skillx.distill.jobs import Job
 from skillx.distill.pitfalls.lessons import Lesson, lessons_of
 from skillx.distill.proposal import Proposal
 from skillx.distill.skills import Drafting
-from skillx.distill.study import Study, conversations
+from skillx.distill.study import Study
 
 # A job seen once gets a candidate, so that the first trace shows something; but not among so many others seen once.
 MAX_ONE_OFFS = 12
-# Chats end on all sorts of questions, and shell work on all sorts of commands. These are jobs once they recur.
-RECURRING = 3
+RECURRING = 3  # Conversations, from which any job gets a candidate.
 MAX_SKILL_REFS = 3
 
 
@@ -53,10 +52,11 @@ class Proposing:
         """Each skill, followed by the experiences that its runs' contrast yields."""
         draftings = []
         for job in self.jobs:
-            if self.catalogue.knows(job.id) or ((self._is_wanted(job) or proven(job.id)) and not self._has_twin(job)):
+            wanted = proven(job.id) or self._seen(job) >= RECURRING or job in self._clear
+            if self.catalogue.knows(job.id) or (wanted and not self._has_twin(job)):
                 drafting = Drafting(job, self.study, self.names, proven=proven(job.id))
                 steps = [stage.name for stage in drafting.steps]
-                if steps and (job in self.names or self._is_news(drafting, steps)):
+                if steps and (job in self.names or not (job.in_shell and all(map(self._mentions, steps)))):
                     draftings.append(drafting)
                     if name := self.catalogue.reserve(Draft(id=job.id, name=job.name), job.anchor, steps):
                         self.names[job] = name
@@ -88,10 +88,16 @@ class Proposing:
         return [lesson for lesson in self.lessons if self._is_fresh(lesson.support)]
 
     @cached_property
-    def _one_offs(self) -> int:
-        return sum(
-            len({self.study.records[run].conversation for run in runs}) == 1 for runs in self.study.jobs.values()
-        )
+    def _clear(self) -> set[Job]:
+        """The jobs that one run is enough for, unless there are too many that only one conversation did."""
+        gists = self.study.gists.values()
+        jobs = {part.job for gist in gists for part in gist.parts if part.clear and part.ends} & self.study.jobs.keys()
+        once = {job for job in jobs if self._seen(job) == 1}
+        return jobs - once if len(once) > MAX_ONE_OFFS else jobs
+
+    def _seen(self, job: Job) -> int:
+        records = (self.study.records[run] for run in self.study.jobs[job])
+        return len({record.conversation for record in records if record.outcome != "failure"})
 
     def _held(self, runs: Mapping[str, bool]) -> dict[str, bool]:
         """An agent's own account of a run shows no fix working."""
@@ -99,16 +105,6 @@ class Proposing:
 
     def _is_fresh(self, runs: Collection[str]) -> bool:
         return self.fresh is None or any(run in self.fresh for run in runs)
-
-    def _is_wanted(self, job: Job) -> bool:
-        cases = [case for case in self.study.cases(job, RECURRING**3) if not case.failed]
-        if (seen := conversations(cases)) >= RECURRING:
-            return True
-        if job.in_shell:
-            plain = self.study.proof(self.study.jobs[job]) > 0
-        else:
-            plain = job.sort != "lookup" or any(case.notes.moves[-1].turn <= 1 for case in cases)
-        return plain and (seen > 1 or self._one_offs <= MAX_ONE_OFFS)
 
     def _has_twin(self, job: Job) -> bool:
         """Whether the very same runs go by another of their moves, which has a card or is asked for more often."""
@@ -119,15 +115,6 @@ class Proposing:
             return False
         asked = Counter(part.job for run in runs for part in self.study.gists[run].parts if part.asked)
         return job != max(twins, key=lambda twin: (self.catalogue.knows(twin.id), asked[twin], twin))
-
-    def _is_news(self, drafting: Drafting, steps: Sequence[str]) -> bool:
-        """Whether a procedure is more than one obvious call, and more than the project's guide says already."""
-        job = drafting.job
-        if not job.in_shell:
-            return sum(not stage.side for stage in drafting.stages) > 1
-        # One command is worth a card if it is the project's own way to run its tests.
-        own_runner = job.sort == "checks" and "/" in steps[0] and conversations(drafting.steps[0].cases) >= RECURRING
-        return (len(steps) > 1 or own_runner) and not all(self._mentions(step) for step in steps)
 
     def _is_told(self, advice: str) -> bool:
         commands = re.findall(r"`([^`]+)`", advice)

@@ -12,7 +12,7 @@ from skillx.distill.vocabulary import HANDOVER_TOOL, is_a
 
 MAX_RIVALS = 8  # The jobs with the likest names are the ones compared in full.
 RIVAL_CASES = 60
-MIN_LIKENESS = 0.25  # The cosine of two jobs' requests, from which one could be taken for the other.
+MIN_LIKENESS = 0.1  # The cosine of two jobs' requests, from which one could be taken for the other.
 STATE_BONUS = 1.3  # A rival that a state tells apart makes the more useful boundary.
 MAX_SHARED_RUNS = 0.5  # Two jobs that are done together more often than this are not rivals.
 

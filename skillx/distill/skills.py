@@ -56,7 +56,7 @@ class Drafting:
         outright = [text for text in said if is_a(HANDOVER_TOOL, job.anchor) and job.terms & terms_of(text)]
         phrasings = asking.telling(outright, weight, SHOWN_PHRASINGS)
         phrasings = phrasings or asking.telling(said, weight, SHOWN_PHRASINGS, strict=True)
-        title = prose(asking.chinese_title(job, good) if say.chinese else job.title)
+        title = prose(asking.chinese_title(job, self.unfailed, weight) if say.chinese else job.title)
         head = Draft(
             id=job.id,
             name=self.names.get(job, job.name),
@@ -156,7 +156,8 @@ class Drafting:
     def _title(self, job: Job) -> str:
         """A job's title, to stand inside a sentence."""
         if self.say.chinese:
-            return prose(asking.chinese_title(job, self.study.cases(job)))
+            cases = self.study.cases(job)
+            return prose(asking.chinese_title(job, cases, asking.weights(job, cases, self.study)))
         return prose(job.title[:1].lower() + job.title[1:])
 
     def _description(self, title: str, phrasings: Sequence[str]) -> str:
@@ -175,7 +176,9 @@ class Drafting:
             first = say.sentence("first", title=title, rest=say.listed(before[-MAX_NAMED:]))
         else:
             first = say.finish(title)
-        return " ".join([first, *(say.sentence("use when", request=say.quoted(prose(text))) for text in phrasings)])
+        return ("" if say.chinese else " ").join(
+            [first, *(say.sentence("use when", request=say.quoted(prose(text))) for text in phrasings)]
+        )
 
 
 def _is_dictated(stage: Stage) -> bool:

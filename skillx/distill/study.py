@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from skillx.distill.jobs import Job
 from skillx.distill.moves import Move
-from skillx.distill.notes import Gist, Notebook, Notes
-from skillx.evidence.ledger import Ledger
+from skillx.distill.notebook import Notebook
+from skillx.distill.notes import Gist, Notes
 from skillx.evidence.runs import Ingested
 
 # A card is drafted from its newest runs. So many settle any share to within a few points, and bound the cost.
@@ -59,13 +59,14 @@ def ids(cases: Iterable[Case]) -> tuple[str, ...]:
 
 
 class Study:
-    """Only runs that the ledger knows count, and their outcomes are the ledger's."""
+    """The runs' outcomes are the ledger's."""
 
-    def __init__(self, notebook: Notebook, ledger: Ledger) -> None:
+    def __init__(self, notebook: Notebook) -> None:
         self._notebook = notebook
-        self.records = {record.run: record for record in ledger.unordered(Ingested)}
-        known = (gist for gist in notebook.gists() if gist.run in self.records)
-        self.gists = {gist.run: gist for gist in sorted(known, key=lambda gist: (gist.time, gist.run), reverse=True)}
+        self.records = notebook.records
+        self.gists = {
+            gist.run: gist for gist in sorted(notebook.gists, key=lambda gist: (gist.time, gist.run), reverse=True)
+        }
         self._cases: dict[str, Case] = {}
 
     @cached_property

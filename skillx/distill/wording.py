@@ -12,7 +12,7 @@ SENTENCES = {
     "each": (", once for each", "，逐个调用"),
     "instead": (" instead", " 代替"),
     "until": (" after each change, and stop when it passes", "，每改一处就再查一次，通过即停"),
-    "from": ("{names} from {places}", "{names} 取自 {places}"),
+    "from": ("{names} from {places}", "{names} 取自{places}"),
     "request": ("the request", "请求"),
     "user": ("the user when asked", "用户的回答"),
     "as": ("{name} (as {format})", "{name}（格式 {format}）"),

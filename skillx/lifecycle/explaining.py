@@ -7,11 +7,12 @@ from msgspec import Struct
 from skillx.cards.library import Library
 from skillx.cards.model import Card, Line
 from skillx.cards.writer import Change
+from skillx.distill.notebook import Notebook
 from skillx.distill.proposal import topic_of
 from skillx.distill.study import Study
 from skillx.evidence.ledger import Ledger
 from skillx.keys import key_of
-from skillx.lifecycle.learning import all_proposals, open_notes
+from skillx.lifecycle.learning import all_proposals
 from skillx.lifecycle.shelf import Shelf
 
 
@@ -37,10 +38,9 @@ def why(library: Library, card: Card) -> list[Reason]:
         lines = [("body", Line(card.description, card.body_line), key_of(card.text), support)]
     else:
         runs: dict[str, dict[str, bool | None]] = {}
-        with open_notes(library, ledger, keep=False) as (notes, _):
-            for proposal in all_proposals(shelf, Study(notes, ledger), support):
-                if shelf.target(proposal.head.id) == card.id:
-                    runs |= {claim.topic: dict.fromkeys(claim.runs) for claim in (*proposal.claims, *proposal.spare)}
+        for proposal in all_proposals(shelf, Study(Notebook(library, ledger)), support):
+            if shelf.target(proposal.head.id) == card.id:
+                runs |= {claim.topic: dict.fromkeys(claim.runs) for claim in (*proposal.claims, *proposal.spare)}
         topics = ((name, line, topic_of(name, line)) for name, each in card.sections.items() for line in each)
         lines = [(name, line, topic, runs.get(topic, {})) for name, line, topic in topics]
     reasons = [

@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Callable, Collection, Iterable, Iterator
-from contextlib import contextmanager
 from itertools import chain
 from pathlib import Path
 
@@ -12,24 +11,21 @@ from skillx.cards.editing import replace_line, set_field
 from skillx.cards.library import Library
 from skillx.cards.model import Card, Kind, Status
 from skillx.cards.writer import Change
-from skillx.distill.notes import Notebook, notebook
+from skillx.distill.notebook import Notebook
 from skillx.distill.proposal import Proposal, topic_of
 from skillx.distill.proposing import Proposing
 from skillx.distill.study import Study
 from skillx.evidence.learned import Lesson
 from skillx.evidence.ledger import Ledger, recording
 from skillx.evidence.phrasings import teach, unteach
-from skillx.evidence.runs import Ingested
 from skillx.git import repository_root
 from skillx.lifecycle.clashes import settle_clashes
 from skillx.lifecycle.growing import grow, promote_if_earned
 from skillx.lifecycle.shelf import Shelf
 from skillx.traces.model import Run
-from skillx.traces.store import Store
 
 GUIDES = ("CLAUDE.md", "AGENTS.md", ".claude/CLAUDE.md")
 MAX_GUIDE_BYTES = 1_000_000
-BATCH = 200  # Runs that are loaded at once when the notes must be taken again.
 
 
 class CardReport(Struct, frozen=True):
@@ -51,8 +47,8 @@ def learn(
     change: Change, ledger: Ledger, new_runs: Iterable[Run], *, quietly: bool = False, dry_run: bool = False
 ) -> list[CardReport]:
     """Distil what some runs add; the ledger must know them. With `quietly`, write only what has earned going live."""
-    with open_notes(change.library, ledger, keep=not dry_run, new_runs=new_runs) as (notes, fresh):
-        return _apply(change, ledger, Study(notes, ledger), fresh, quietly=quietly, dry_run=dry_run)
+    notebook = Notebook(change.library, ledger, new_runs)
+    return _apply(change, ledger, notebook, notebook.fresh, quietly=quietly, dry_run=dry_run)
 
 
 def distill(
@@ -63,8 +59,7 @@ def distill(
 ) -> list[CardReport]:
     """Distil all the runs again. `after` may work on the same change."""
     with recording(library, dry_run=dry_run) as (change, ledger):
-        with open_notes(library, ledger, keep=not dry_run) as (notes, _):
-            reports = _apply(change, ledger, Study(notes, ledger), None, dry_run=dry_run)
+        reports = _apply(change, ledger, Notebook(library, ledger), None, dry_run=dry_run)
         if after:
             after(change, ledger, reports)
     return reports
@@ -74,12 +69,11 @@ def unlearn(change: Change, ledger: Ledger, runs: Collection[str], *, dry_run: b
     """Take out the cards and lines that only these runs supported. The ledger must still know the runs."""
     library, gone = change.library, set(runs)
     shelf = Shelf(change, ledger, library.read().cards)
-    with open_notes(library, ledger, keep=not dry_run) as (notes, _):
-        study = Study(notes, ledger)
-        proposals = list(all_proposals(shelf, study, gone))
-        if not dry_run:
-            unteach(library, [text for run in gone & study.gists.keys() for text in notes.notes(run).texts])
-        notes.remove(gone)
+    notebook = Notebook(library, ledger)
+    proposals = list(all_proposals(shelf, study := Study(notebook), gone))
+    if not dry_run:
+        unteach(library, [text for run in gone & study.gists.keys() for text in notebook.notes(run).texts])
+        notebook.save(without=gone)
     lost = {claim.topic for each in proposals for claim in (*each.claims, *each.spare) if gone.issuperset(claim.runs)}
     reports = {}
     for card in list(shelf.cards.values()):
@@ -93,20 +87,6 @@ def unlearn(change: Change, ledger: Ledger, runs: Collection[str], *, dry_run: b
     return list(reports.values())
 
 
-@contextmanager
-def open_notes(
-    library: Library, ledger: Ledger, *, keep: bool, new_runs: Iterable[Run] = ()
-) -> Iterator[tuple[Notebook, set[str]]]:
-    """The notes of all the runs that this clone has, and the ids of the new ones."""
-    store = Store(library.state)
-    with notebook(library.cache, keep=keep) as notes:
-        fresh = set(notes.add(new_runs))
-        missing = sorted(run for run in store.ids() - notes.ids() if ledger.get(Ingested, run))
-        for start in range(0, len(missing), BATCH):
-            notes.add(store.get(missing[start : start + BATCH]))
-        yield notes, fresh
-
-
 def all_proposals(shelf: Shelf, study: Study, runs: Collection[str] | None) -> Iterator[Proposal]:
     """What the evidence says of the cards that some runs support, with nothing recorded."""
     proposing = Proposing(study, shelf, "", runs)
@@ -114,9 +94,9 @@ def all_proposals(shelf: Shelf, study: Study, runs: Collection[str] | None) -> I
 
 
 def _apply(
-    change: Change, ledger: Ledger, study: Study, fresh: set[str] | None, *, quietly: bool = False, dry_run: bool
+    change: Change, ledger: Ledger, notebook: Notebook, fresh: set[str] | None, *, quietly: bool = False, dry_run: bool
 ) -> list[CardReport]:
-    contents = change.library.read()
+    contents, study = change.library.read(), Study(notebook)
     shelf = Shelf(change, ledger, contents.cards, quietly=quietly)
     changes = dict.fromkeys(settle_clashes(shelf, contents.problems), "resolved")
     proposing = Proposing(study, shelf, _guide(change.library), fresh)
@@ -144,6 +124,7 @@ def _apply(
     current = ((shelf.current(card), done) for card, done in changes.items() if done)
     reports = [_report(shelf, card, done, waits[card.id]) for card, done in current if card]
     if not dry_run:
+        notebook.save()
         teach(
             change.library, [(each, texts) for card, texts in taught.items() if texts and (each := shelf.current(card))]
         )
