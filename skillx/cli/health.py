@@ -30,6 +30,8 @@ def health_command(
     if html and (html.is_dir() or not html.parent.is_dir()):  # Said before any card is changed.
         raise UsageError(f"--html takes a file in a folder that exists, not {html}.")
     report = examine(Library.find(library), since=since, as_of=as_of, apply=apply, dry_run=dry_run)
+    for problem in report.unreadable:
+        notice(f"{problem}. It was skipped.")
     if as_json or form == "json":
         say_json(report)
     else:

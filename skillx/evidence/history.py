@@ -38,6 +38,8 @@ class History(Struct):
     votes: list[Vote] = []
     served: list[Served] = []
     decisions: list[Decision] = []
+    used_since: bool = False
+    """Whether later hits were cut off."""
 
 
 class Histories(Struct, frozen=True):
@@ -98,10 +100,12 @@ def is_day(text: str) -> bool:
 
 
 def _cut(history: History, day: str) -> None:
+    hits = len(history.uses) + len(history.served)
     history.uses = [entry for entry in history.uses if entry.use.time[:10] <= day]
     history.sources = [source for source in history.sources if not source.run or source.run.day <= day]
     history.votes = [vote for vote in history.votes if vote.time[:10] <= day]
     history.served = [count for count in history.served if count.day <= day]
+    history.used_since = len(history.uses) + len(history.served) < hits
 
 
 def _count_each_run_once(history: History) -> None:

@@ -13,7 +13,9 @@ from skillx.evidence.event import Event
 from skillx.keys import key_of
 from skillx.traces.model import Outcome
 
-Action = Literal["create", "promote", "archive", "supersede", "withdraw", "rollback", "restore", "merge", "reinstate"]
+Action = Literal[
+    "create", "promote", "archive", "supersede", "withdraw", "rollback", "restore", "merge", "reinstate", "publish"
+]
 # `broke`: the run left the card at a step that it tried and that failed. `left`: it went another way by choice.
 Course = Literal["followed", "broke", "left", "ignored"]
 Decider = Literal["person", "evidence"]

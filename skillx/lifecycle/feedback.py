@@ -59,14 +59,13 @@ def feedback(
             served = {old.revision} if old else {handed.revision for handed in last.cards}
             card = pair.candidate if pair.candidate.revision in served and not version else card
             arm = arm_of(card.status == "candidate")
-        about = {"card": card.id, "revision": card.revision, "time": now(), "plan": plan_of(card), "arm": arm}
+        key, revision, time, plan = os.urandom(8).hex(), card.revision, now(), plan_of(card)
         if vote:
-            ledger.record(Vote(id=os.urandom(8).hex(), up=vote == "up", **about))  # type: ignore[arg-type]
+            ledger.record(Vote(id=key, card=card.id, revision=revision, time=time, plan=plan, arm=arm, up=vote == "up"))
         if outcome:
-            use = old or Use(run=run or os.urandom(8).hex(), **about)  # type: ignore[arg-type]
-            ledger.record(
-                replace(use, outcome=outcome, course="broke" if step else "followed", step=step, seconds=seconds)
-            )
+            use = old or Use(run=run or key, card=card.id, revision=revision, time=time, plan=plan, arm=arm)
+            course = "broke" if step else "followed"
+            ledger.record(replace(use, outcome=outcome, course=course, step=step, seconds=seconds))
         if outcome != "failure" and vote != "down" and not dry_run:
             request = masked(library, query) if query else "" if run or last.error else last.request
             confirm(change.library, [(card, Run(id="", conversation="", format="", task=request))])

@@ -87,7 +87,7 @@ def versions_of(card: Card, cards: Iterable[Card]) -> list[Card]:
 def earlier_version(versions: Iterable[Card], decisions: Iterable[Decision]) -> Card | None:
     """The archived version that was live last, passing over those that were withdrawn or rolled back."""
     in_order = sorted(decisions, key=lambda decision: decision.when)
-    last = {decision.revision: decision for decision in in_order}
+    last = {decision.revision: decision for decision in in_order if decision.action != "publish"}
     kept = [
         (word.when if word else "", number, card)
         for number, card in enumerate(oldest_first(versions))

@@ -142,6 +142,19 @@ def test_a_card_that_worked_and_now_fails_is_rolled_back_once(card, report_skill
     assert card.read_bytes() == earlier and proposed() == []
 
 
+def test_a_card_is_not_rolled_back_for_failures_of_steps_that_were_mended(report_skill, record, trace, proposed):
+    report_skill(["Call `export_rows`."], file="archive/v0.md")
+    record([*(trace(ago=9) for _ in range(10)), *(trace(False, ago=1) for _ in range(5))])
+    report_skill(["Call `fetch_rows_v2`."])
+    assert proposed() == []
+
+
+def test_a_report_of_the_past_changes_no_card_that_was_used_since(old_skill, record, trace, proposed, day):
+    idle = old_skill()
+    record([*(trace(ago=ago) for ago in range(5, 45)), trace(tools=["rotate"], used=["rotate-keys"])])
+    assert proposed("--apply", "--as-of", day(5)) == [("archive", "rotate-keys")] and idle.exists()
+
+
 def test_duplicates_are_merged(report_skill, proposed, listed):
     report_skill(name="weekly-report-copy")
     assert proposed("--apply") == [("merge", "weekly-report", "weekly-report-copy")]

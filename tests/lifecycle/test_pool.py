@@ -103,6 +103,22 @@ def test_the_same_lesson_from_two_teams_merges_and_lists_both(
     assert all(part in text for part in ("contributors: shop, depot", "Monthly figures.", "Anything on a phone."))
 
 
+def test_a_team_of_the_same_name_does_not_write_over_the_first(report_skill, publish, next_team, git, pool):
+    report_skill(), publish(), next_team("shop")
+    report_skill(not_for="Monthly figures."), publish()
+    assert "Anything on a phone." in git("show", "main:skills/weekly-report/SKILL.md", cwd=pool)
+
+
+def test_publishing_again_keeps_what_another_team_added_meanwhile(skillx, report_skill, publish, git, pool, tmp_path):
+    report_skill(), publish()
+    git("clone", pool, theirs := tmp_path / "theirs")
+    card = theirs / "skills/weekly-report/SKILL.md"
+    card.write_text(card.read_text() + "\n## Constraints\n- Round to cents.\n")
+    git("commit", "-am", "more", cwd=theirs), git("push", cwd=theirs)
+    skillx("pull"), publish()
+    assert "Round to cents." in git("show", "main:skills/weekly-report/SKILL.md", cwd=pool)
+
+
 def test_another_job_under_the_same_name_is_neither_published_over_nor_pulled_beside(
     skillx, report_skill, write_skill, publish, next_team
 ):

@@ -161,3 +161,4 @@ class Report(Struct, frozen=True, kw_only=True):
     uncovered_requests: list[Uncovered]
     uncovered_errors: list[Uncovered]
     proposals: list[Proposal]
+    unreadable: list[str]

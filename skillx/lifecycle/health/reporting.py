@@ -56,7 +56,7 @@ def examine(
 def _examined(library: Library, ledger: Ledger, period: Period) -> tuple[Report, list[Plan]]:
     for count in daily_counts(library):
         ledger.record(count)
-    found, cards = histories(ledger, until=period.as_of), library.read().cards
+    found, (cards, problems) = histories(ledger, until=period.as_of), library.read()
     standings = standings_by(found, day=period.as_of)
     skills = {standings.owner(card) for card in cards if card.kind == "skill" and card.status != "archived"}
     placed = _placed([found.cards[owner] for owner in skills & found.cards.keys()])
@@ -64,7 +64,8 @@ def _examined(library: Library, ledger: Ledger, period: Period) -> tuple[Report,
     hits = sum(map(figures.hits_by_day, found.cards.values()), Counter[str]())
     misses = figures.misses_by_day(ledger.unordered(Served), period)
     exam = Examination(library, period, standings, cards, patients, hits + misses)
-    plans = list(_one_for_each_card(plan for propose in PROPOSERS for plan in propose(exam)))
+    overtaken = {patient.card.name for patient in patients if patient.history.used_since}
+    plans = list(_one_for_each_card((plan for propose in PROPOSERS for plan in propose(exam)), overtaken))
 
     all_runs = [run for run in ledger.unordered(Ingested) if run.day <= period.as_of]
     runs = [run for run in all_runs if run.day >= period.since or not run.day]
@@ -86,6 +87,7 @@ def _examined(library: Library, ledger: Ledger, period: Period) -> tuple[Report,
         uncovered_requests=requests,
         uncovered_errors=errors,
         proposals=[plan.proposal for plan in plans],
+        unreadable=[f"{problem.path}:{problem.line}: {problem.message}" for problem in problems],
     )
     return report, plans
 
@@ -122,12 +124,15 @@ def _patients(
         yield Patient(card, versions, history, own, replace(health, trial=trial, warnings=warnings))
 
 
-def _one_for_each_card(plans: Iterable[Plan]) -> Iterator[Plan]:
+def _one_for_each_card(plans: Iterable[Plan], overtaken: set[str]) -> Iterator[Plan]:
     changed: set[str] = set()
     for plan in plans:
         if changed.isdisjoint(plan.proposal.cards):
             changed.update(plan.proposal.cards if plan.carry_out else ())
-            yield plan
+            if overtaken.isdisjoint(plan.proposal.cards):
+                yield plan
+            else:
+                yield Plan(replace(plan.proposal, change="it has been used since: see today's report", automatic=False))
 
 
 def _carried_out(plan: Plan, change: Change, ledger: Ledger, dry_run: bool) -> Proposal:

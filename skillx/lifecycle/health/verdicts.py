@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from functools import partial
+from itertools import takewhile
 
 from skillx.cards.model import Card
 from skillx.cards.status import make_archived, make_live
@@ -10,6 +11,7 @@ from skillx.errors import SkillXError
 from skillx.evidence.history import is_day
 from skillx.evidence.ledger import Ledger
 from skillx.evidence.trials import CLEAR, rate_gap
+from skillx.evidence.used import plan_of
 from skillx.lifecycle.health.examination import Examination, Patient, Plan
 from skillx.lifecycle.health.figures import EARLIER_USES, MIN_USES, tally
 from skillx.lifecycle.health.report import WEEK, Proposal
@@ -23,6 +25,7 @@ from skillx.review.pairs import find_pairs, split_for
 IDLE_DAYS = 30
 # A card is idle only while others are in use: in this many different weeks, and this many times in all.
 BUSY_WEEKS, BUSY_SEARCHES = 4, 10
+FRESH_START = ("supersede", "restore", "reinstate")
 CONVERSATIONS = 2  # With a verified success, for a first draft to go live.
 
 
@@ -84,7 +87,7 @@ def idle(exam: Examination) -> Iterator[Plan]:
     cited = {name for card in staying for name in card.skill_refs}
     for patient in exam.patients:
         if days.get(patient.card.path) and patient.card.name not in cited:
-            yield _archiving(patient.card, f"no hit for {days[patient.card.path]} days, while the library was in use")
+            yield _archiving(patient.card, f"no hit for {days[patient.card.path]} days, while others are in use")
 
 
 def _idle_days(exam: Examination, patient: Patient) -> int:
@@ -106,10 +109,9 @@ def _idle_days(exam: Examination, patient: Patient) -> int:
 def _collapse(patient: Patient) -> str:
     """Says so if the card's latest uses mostly failed, where those before them mostly worked."""
     judged = [entry for entry in patient.history.uses if entry.verdict is not None and entry.use.arm != "candidate"]
-    changed = max(
-        (word.time for word in patient.history.decisions if word.action in ("rollback", "reinstate")), default=""
-    )
-    fresh = sum(entry.use.time > changed for entry in judged)
+    changed = max((word.time for word in patient.history.decisions if word.action in FRESH_START), default="")
+    plan = plan_of(patient.card)
+    fresh = len(list(takewhile(lambda entry: entry.use.time > changed and entry.use.plan == plan, reversed(judged))))
     for count in (count for count in (MIN_USES, 2 * MIN_USES, 4 * MIN_USES) if count <= fresh):
         (won, lost), (was, was_not) = tally(judged[-count:]), tally(judged[-count - EARLIER_USES : -count])
         if won < lost and was > was_not and rate_gap(was, was_not, won, lost).score >= CLEAR:

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 from typing import NamedTuple
 
-from skillx.cards.layout import LIVE, place_of
+from skillx.cards.layout import place_of
 from skillx.cards.library import Library
 from skillx.cards.model import Card
 from skillx.cards.reading import decode, parse_card
@@ -12,6 +12,8 @@ from skillx.cards.toolfiles import tool_files
 from skillx.errors import SkillXError
 from skillx.review.gate import dangers
 from skillx.review.pairs import Relation, find_pairs
+
+SELF_LOADING = ("skill.md", "agents.md", "claude.md", "gemini.md")
 
 
 class Parcel(NamedTuple):
@@ -80,6 +82,6 @@ def _files_of(library: Library, card: Card) -> dict[str, bytes]:
     place = place_of(card.path)
     files = {} if place.single or not place.home else tool_files(library, place.home)
     for name in files:
-        if name.lower().endswith(f"/{LIVE.lower()}"):
-            raise SkillXError(f"{place.home}/{name}: a skill inside a skill would be loaded with no review.")
+        if name.rpartition("/")[2].lower() in SELF_LOADING:
+            raise SkillXError(f"{place.home}/{name}: agents would load this file before anyone has reviewed it.")
     return {name: content for name, content in files.items() if "/." not in f"/{name}"}

@@ -10,9 +10,12 @@ from skillx.cards.reading import parse_card
 from skillx.cards.writer import Change, writing
 from skillx.errors import SkillXError
 from skillx.evidence.confidence import standings
+from skillx.evidence.ledger import Ledger, recording
+from skillx.evidence.used import Decision
 from skillx.git import git, project_at
 from skillx.lifecycle.pool.mirror import Pool
 from skillx.lifecycle.pool.parcel import Moved, Parcel, linked, relatives, same_card, screened
+from skillx.lifecycle.trials import decide
 from skillx.review.merging import combined, contributors
 
 PROVEN = 2  # Verified successes: what a card needs to go live by itself.
@@ -23,10 +26,11 @@ def publish(library: Library, name: str, pool: Pool, *, team: str = "", dry_run:
     """Commit a card and its linked skills to the pool, and push. If one is refused, nothing is sent."""
     parcels = _parcels(library, name)
     team = " ".join((team or project_at(library.root) or library.root.parent.name).replace(",", " ").split())
+    stood_by = {word.revision for word in Ledger.read(library).of(Decision) if word.action in ("publish", "promote")}
     for attempts_left in reversed(range(PUSHES)):
         with pool.fetched() as shared:
             with writing(shared, dry_run=dry_run) as change:
-                moved = list(_add(change, parcels, team))
+                moved = list(_add(change, parcels, team, stood_by))
             try:
                 if change.files and not dry_run:
                     _push(library, pool, f"Publish {parcels[-1].card.name} from {team}", team)
@@ -38,6 +42,9 @@ def publish(library: Library, name: str, pool: Pool, *, team: str = "", dry_run:
                     ) from error
     if not dry_run:
         pool.remember(library)
+        with recording(library, quietly=True) as (_, ledger):
+            for parcel in parcels:
+                decide(ledger, parcel.card, "publish", "person")
     return moved
 
 
@@ -63,13 +70,13 @@ def _parcels(library: Library, name: str) -> list[Parcel]:
         raise SkillXError(f"{error} Nothing was published.") from error
 
 
-def _add(change: Change, parcels: list[Parcel], team: str) -> Iterator[Moved]:
+def _add(change: Change, parcels: list[Parcel], team: str, stood_by: set[str]) -> Iterator[Moved]:
     shared = [card for card in change.library.read().cards if card.status == "live"]
     names: dict[str, str] = {}
     for card, files in parcels:
         if (refs := tuple(names.get(name, name) for name in card.skill_refs)) != card.skill_refs:
             card = set_field(card, "skill_refs", refs)
-        old, new, what = _joined(card, shared, team)
+        old, new, what = _joined(card, shared, stood_by)
         new = set_field(
             new, "contributors", ", ".join(dict.fromkeys([*contributors(old or new), *contributors(new), team]))
         )
@@ -89,11 +96,12 @@ def _add(change: Change, parcels: list[Parcel], team: str) -> Iterator[Moved]:
         )
 
 
-def _joined(card: Card, shared: list[Card], team: str) -> tuple[Card | None, Card, str]:
+def _joined(card: Card, shared: list[Card], stood_by: set[str]) -> tuple[Card | None, Card, str]:
     """The pool's card for this lesson, if it has one; what that becomes; and a word for the change."""
     kin = [other for other in shared if other.kind == card.kind]
     namesake = next((other for other in shared if other.name == card.name), None)
-    if namesake in kin and namesake and contributors(namesake) in ([team], [*contributors(card), team]):
+    # The pool's text is replaced only where it was once live here, so that whoever changed it had seen all of it.
+    if namesake and namesake.revision in stood_by:
         return namesake, parse_card(card.text, namesake.path), "updated"
     related = relatives(card, kin)
     if opposed := next((other for other, relation in related if relation == "conflict"), None):
