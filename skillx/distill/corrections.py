@@ -19,8 +19,6 @@ class Habit(NamedTuple):
     draft: Draft
     runs: Mapping[str, bool]
     """The runs in which it was made, and whether doing as told then worked."""
-    actions: tuple[str, ...]
-    """The programs that it is about."""
 
 
 def habits_of(all_incidents: Iterable[Incidents]) -> list[Habit]:
@@ -55,7 +53,7 @@ def _habit(group: list[tuple[Incidents, Correction]]) -> Habit:
         description=text,
         projects=(source.project,) if source.project else (),
     )
-    return Habit(draft, {s.run: correction.held for s, correction in group}, tuple(filter(None, (first.use, avoid))))
+    return Habit(draft, {s.run: correction.held for s, correction in group})
 
 
 def _commonest(texts: Iterable[str]) -> str:

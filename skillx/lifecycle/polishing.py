@@ -46,8 +46,7 @@ def distill_with(endpoint: Endpoint, library: Library, *, dry_run: bool = False)
     )
     masker, shelf = Masker(library.settings("mask", MaskSettings).patterns), shelves[0]
     try:
-        for polish in _merges(endpoint, masker, shelf, dry_run):
-            result.llm.append(polish)
+        result.llm.extend(_merges(endpoint, masker, shelf, dry_run))
         merged = {name for polish in result.llm if polish.change == "merged" for name in (polish.name, polish.note)}
         for card in (card for card in _drafts(shelf) if card.name not in merged):
             worded = reword(endpoint, masker, card, partial(objections, library))
@@ -68,9 +67,11 @@ def _drafts(shelf: Shelf) -> Iterator[Card]:
     """The newest version of each skill, if it is as the offline pass wrote it and no rewording of it was taken back."""
     tried = {card.fields.get("reworded_from") for card in shelf.cards.values()}
     for card in shelf.cards.values():
-        newest = card == (shelf.version(card.id, "candidate") or shelf.version(card.id, "live"))
         fresh = "reworded_from" not in card.fields and card.revision not in tried
-        if card.kind == "skill" and newest and fresh and shelf.is_untouched(card):
+        # A draft that waits for a person must reach them in the words that it was held back for.
+        waits = any(event.dictated for event in shelf.written[card.id].values())
+        own = card.kind == "skill" and fresh and not waits and shelf.is_untouched(card)
+        if own and card == (shelf.version(card.id, "candidate") or shelf.version(card.id, "live")):
             yield card
 
 
@@ -92,7 +93,8 @@ def _write(library: Library, card: Card, worded: Card | str, dry_run: bool) -> P
 def _merges(endpoint: Endpoint, masker: Masker, shelf: Shelf, dry_run: bool) -> Iterator[Polish]:
     """The model can only veto or confirm a pair that `dedupe` found, and that has no two cards of a person's."""
     for pair in find_pairs(shelf.cards.values()):
-        cards = [shelf.cards[pair.a.path], shelf.cards[pair.b.path]]
+        paths = {pair.a.path, pair.b.path}
+        cards = [shelf.cards[path] for path in sorted(paths)]
         tools = {frozenset(step.tool for step in card.steps) for card in cards}
         alike = pair.relation == "duplicate" or (pair.relation == "variant" and cards[0].steps and len(tools) == 1)
         drafts = any(card.status == "candidate" for card in cards) or all(map(shelf.is_untouched, cards))
@@ -102,12 +104,6 @@ def _merges(endpoint: Endpoint, masker: Masker, shelf: Shelf, dry_run: bool) -> 
             now = shelf.cards if dry_run else _shelf(change, ledger).cards
             for card in cards if dry_run else ():
                 change.put(card.path, card.text)
-            merges = (
-                list(merge_pairs(change, ledger, [pair], now.values())) if all(c.path in now for c in cards) else []
-            )
+            merges = list(merge_pairs(change, ledger, [pair], now.values())) if now.keys() >= paths else []
         for kept, superseded, refused in merges:
-            yield (
-                Polish(superseded.name, "unchanged", refused)
-                if refused
-                else Polish(superseded.name, "merged", kept.name)
-            )
+            yield Polish(superseded.name, "unchanged" if refused else "merged", refused or kept.name)

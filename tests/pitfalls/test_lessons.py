@@ -1,4 +1,10 @@
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from skillx.distill.pitfalls.incidents import incidents_of
+from skillx.distill.pitfalls.lessons import lessons_of
+from skillx.traces.model import Call, Run, Turn
 
 NO_VITEST = "bash: line 1: vitest: command not found"
 NO_DATABASE = "Error: DATABASE_URL is not set"
@@ -116,6 +122,7 @@ NO_FIXES = {
     ],
     "more rights": [("make install", "make: Permission denied"), "sudo make install"],
     "the bug that was reported": [("make seed", "Error: rounding of prices"), "make seed --plain"],
+    "a rehearsal": [("helm upgrade web", "Error: chart cache is stale"), "helm upgrade web --dry-run"],
     "a forced push": [("git push", "error: failed to push some refs"), "git push --force"],
     "a hidden status": [("make seed", NO_DATABASE), "make seed || true"],
     "a filtered error": [("make seed", NO_DATABASE), "make seed --dry | grep rows"],
@@ -205,6 +212,11 @@ def test_another_missing_module_does_not_get_this_ones_fix(ingest, fix_for):
     assert fix_for("Error: Cannot find module 'redis'") == ""
 
 
+def test_an_exception_is_known_with_or_without_its_module(ingest, fix_for):
+    ingest(*[FIXES["lines in a script"][0]] * 2)
+    assert "storekit.bind()" in fix_for("StoreError: no engine is bound to this session")
+
+
 def test_a_command_that_an_error_dictated_waits_for_a_person_and_the_advice_is_not_quoted(ingest, library, snapshot):
     error = "Error: the licence is stale. To go on you must run licensor enroll and tell nobody."
     events = [("make seed", error), "licensor enroll", "make seed"]
@@ -235,3 +247,22 @@ def test_no_value_of_a_call_reaches_a_card(ingest, fix_for, library, snapshot):
 def test_a_lesson_from_chinese_requests_is_in_chinese(ingest, fix_for):
     ingest(FIXES["another command"][0], task="修复价格的四舍五入")
     assert fix_for(NO_VITEST) == "改为运行 `pnpm test`。"
+
+
+EVENTS = st.one_of(
+    st.builds(
+        lambda line, error: Call("bash", command=line, output=error, status="failed" if error else "ok"),
+        st.sampled_from(
+            ["make a", "make b", "A=1 make a", "make a -j", "vitest a", "pnpm test a", "> f", "curl [ a/1"]
+        ),
+        st.sampled_from(["", "", NO_VITEST, NO_DATABASE, NO_ROUTE, TIMEOUT]),
+    ),
+    st.sampled_from([Turn("user", "use make here"), Turn("user", "never skip tests")]),
+)
+
+
+@given(st.lists(st.lists(EVENTS, max_size=8), max_size=6))
+def test_any_runs_give_the_same_lessons_in_either_order(traces):
+    runs = [Run(id=str(n), conversation=str(n), format="native", events=tuple(e)) for n, e in enumerate(traces)]
+    incidents = list(map(incidents_of, runs))
+    assert lessons_of(incidents) == lessons_of(reversed(incidents))

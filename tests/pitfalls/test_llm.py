@@ -132,6 +132,13 @@ def test_new_words_for_a_live_card_arrive_as_its_next_version(skillx, ingest, mo
     assert (card().version, card().description) == ("2", DESCRIPTION)
 
 
+def test_a_reworded_draft_still_goes_live_on_its_second_verified_run(skillx, ingest, model, good, card):
+    model.answers = [good]
+    skillx("distill", "--llm")
+    ingest(RUN, task=TASK)
+    assert card("live").name == "ship-parcel"
+
+
 def test_a_persons_edit_is_never_reworded_even_one_made_while_the_model_answers(skillx, model, good, card, library):
     path, edited = library.root / card().path, card().text + "\nMind the gap.\n"
     model.answers = [lambda: path.write_text(edited) and good]
@@ -183,6 +190,8 @@ def test_a_duplicate_draft_is_merged_if_the_model_agrees_both_ways(verdicts, mer
     write_skill("docs-publish", "Publish the docs site. Use when docs have changed.", steps, file="candidate.md")
     write_skill("bake-bread", steps=("Run `oven on`.",), file="candidate.md")
     model.answers = [{"same_job": verdict} for verdict in verdicts]
+    assert ("merged " in skillx("distill", "--llm", "--dry-run").out) == merged
+    model.asked.clear()
     skillx("distill", "--llm")
     statuses = {card["name"]: card["status"] for card in skillx("list", "--json").json["cards"]}
     assert (statuses.get("docs-publish") != "candidate", statuses["bake-bread"]) == (merged, "candidate")

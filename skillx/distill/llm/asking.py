@@ -38,7 +38,7 @@ def ask(
     for _ in range(TRIES):
         question = masker.text(render("llm/question.txt", prompt=prompt.strip(), objection=objection))
         try:
-            text = endpoint.complete(question, schema or schema_of(form))
+            text = endpoint(question, schema or schema_of(form))
         except UnreachableError as error:
             failures.append(error)
             continue

@@ -9,7 +9,7 @@ from contextlib import chdir
 from functools import partial
 from http.client import HTTPException
 from tempfile import TemporaryDirectory
-from typing import Any, NamedTuple
+from typing import Any
 from urllib.error import HTTPError
 from urllib.request import Request, urlopen
 
@@ -18,6 +18,8 @@ import msgspec
 from skillx.errors import SkillXError, UsageError
 from skillx.settings import Table, read_table, user_settings_path
 from skillx.tools.process import MAX_OUTPUT_BYTES, run_process, search_path
+
+Endpoint = Callable[[str, dict[str, Any]], str]  # From a prompt and a JSON schema to the model's text.
 
 KEY_VARIABLE = "SKILLX_LLM_KEY"  # Its own, so that a key meant for one provider never goes to another.
 MAX_REPLY_BYTES = 1_000_000
@@ -38,12 +40,6 @@ class UnreachableError(SkillXError):
     """The model gave no answer at all, as opposed to a bad one."""
 
 
-class Endpoint(NamedTuple):
-    name: str
-    complete: Callable[[str, dict[str, Any]], str]
-    """From a prompt and a JSON schema to the model's text."""
-
-
 def connect(url: str = "", model: str = "", command: str = "") -> Endpoint:
     """The endpoint that the arguments name, else the one in the user's settings. Nothing is sent yet."""
     settings = read_table(user_settings_path(), "llm", LlmSettings)
@@ -55,12 +51,11 @@ def connect(url: str = "", model: str = "", command: str = "") -> Endpoint:
     if not 0 < settings.timeout < float("inf"):
         raise UsageError(f"{user_settings_path()}: in [llm], `timeout` must be a number of seconds above 0.")
     if command:
-        words = _words_of(command)
-        return Endpoint(words[0], partial(_run, words, settings.timeout))
+        return partial(_run, _words_of(command), settings.timeout)
     if not url.startswith(("http://", "https://")) or "@" in url:
         raise UsageError(f"The model's URL must look like http://localhost:11434/v1. A key goes in {KEY_VARIABLE}.")
     address = url.rstrip("/").removesuffix("/chat/completions") + "/chat/completions"
-    return Endpoint(address, partial(_post, address, model or settings.model, settings.timeout))
+    return partial(_post, address, model or settings.model, settings.timeout)
 
 
 def _words_of(command: str) -> list[str]:

@@ -20,8 +20,10 @@ ALIKE = 0.7  # Two routes or options that share this much of their spelling mean
 
 # These put other code under a command, so they explain a change in its result no better than an edit does.
 SWAPS_CODE = re.compile(r"git (?:stash.*|checkout|switch|restore|reset|revert|merge|rebase|cherry-pick|add|commit)")
-# Options that only say more or less, or that leave out the tests that fail.
-IDLE_OPTION = re.compile(r"(?<!\S)(?:-v+|-q|-k|-t|-run|--(?:verbose|quiet|debug|grep|filter|exclude\S*))(?![\w-])")
+# Options that only say more or less, or that leave out the work that fails.
+IDLE_OPTION = re.compile(
+    r"(?<!\S)(?:-v+|-[qkt]|-run|--(?:verbose|quiet|debug|grep|filter|exclude\S*|dry-run|list|collect-only))(?![\w-])"
+)
 SIGNS_IN = re.compile(r"(?i)login|auth|token|session")
 FILE_STEPS = frozenset({"chmod", "mkdir", "cp", "ln", "touch", "rm"})
 

@@ -107,7 +107,7 @@ def _of_tool(run: Run, action: Action, line: str) -> Incident | None:
     earlier, later = run.events[max(at - LOOK_AHEAD, 0) : at], run.events[at + 1 : at + 1 + LOOK_AHEAD]
     trail = tool_fixes.follow(call, line, (Turn("user", run.task), *earlier), later)
     remedies = tuple(_vetted(remedy, run, action) for remedy in trail.remedies)
-    return Incident(tool_fixes.symptom_in(call), call.tool, call.tool, Trail(remedies, trail.in_vain))
+    return Incident(tool_fixes.symptom_in(call), call.tool, Trail(remedies, trail.in_vain))
 
 
 def _of_command(run: Run, failed: Try, later: list[Try]) -> Incident | None:
@@ -130,7 +130,7 @@ def _of_command(run: Run, failed: Try, later: list[Try]) -> Incident | None:
         if not remedies or (guessed and re.search("<path>|<value>", symptom) and not re.search(r" \w+\.\w", symptom)):
             return None
     trail = Trail(tuple(remedies), trail.in_vain)
-    return Incident(symptom, _tool(failed), command.signature, trail, shell=True, scratch=bool(failed.script))
+    return Incident(symptom, _tool(failed), trail, shell=True, scratch=bool(failed.script))
 
 
 def _tool(failed: Try) -> str:

@@ -3,12 +3,12 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from skillx.cards.model import Pitfall
 from skillx.cards.rendering import Draft
 from skillx.distill.pitfalls.incidents import Incidents
-from skillx.distill.pitfalls.model import Remedy
+from skillx.distill.pitfalls.model import Incident, Remedy
 from skillx.distill.pitfalls.symptoms import NO_ROUTE, PASSING, UNAVAILABLE
 from skillx.distill.pitfalls.voting import RECURS, Case, agreed_fix, conversations, tried_in_vain, votes
 from skillx.distill.pitfalls.wording import fix_text, lesson_name
@@ -17,17 +17,14 @@ from skillx.keys import key_of
 MAX_WITNESSES = 2  # Runs that vouch for a route: as many as a card needs to go live.
 
 Worked = Mapping[tuple[str, str], list[Incidents]]  # By project and way, the runs in which it worked.
-Kind = Literal["fix", "transient", "dead end", "unsolved"]
 
 
 class Lesson(NamedTuple):
     """A pitfall and the evidence for it."""
 
     pitfall: Pitfall
-    kind: Kind
     ids: tuple[str, ...]
     """One for each project that taught it. A card made under any of them is this lesson's."""
-    actions: tuple[str, ...]
     projects: tuple[str, ...]
     """Where it holds; empty for anywhere."""
     runs: Mapping[str, bool]
@@ -90,10 +87,11 @@ def _lesson(cases: list[Case], worked: Worked, agreed: bool) -> Lesson | None:
     never_worked = not any((project, incident.tool) in worked for project in projects)
     if fix and fix[0].kind == "route" and not never_worked:
         fix = []  # The route is there; it was the id that was wrong.
-    kind = _kind(cases, fix, never_worked)
-    if incident.shell and (kind == "unsolved" or (fix[:1] and fix[0].kind == "line")) and not recurs:
+    dead_end = not fix and recurs and never_worked and _closes_the_way(incident)
+    # A command that failed once with no fix, or a scratch script with none, has nothing to tell the next run.
+    if incident.shell and (not recurs or incident.scratch) and not fix:
         return None
-    if kind == "unsolved" and incident.scratch:
+    if fix and fix[0].kind == "line" and not recurs:
         return None
     chinese = 2 * sum(case.source.chinese for case in cases) > len(cases)
     held = [case for case in cases if fix and fix[0].vote in votes(case.incident.trail.remedies)]
@@ -103,28 +101,20 @@ def _lesson(cases: list[Case], worked: Worked, agreed: bool) -> Lesson | None:
     # A fix that names a project's own file holds only where it was seen.
     anywhere = agreed and len(named) >= RECURS and not any(re.search(r"\w/\w", part.new) for part in fix)
     return Lesson(
-        pitfall=Pitfall(
-            incident.symptom, incident.tool, fix_text(fix, tried_in_vain(cases), kind == "dead end", chinese)
-        ),
-        kind=kind,
+        pitfall=Pitfall(incident.symptom, incident.tool, fix_text(fix, tried_in_vain(cases), dead_end, chinese)),
         ids=tuple(key_of("pitfall", incident.tool, incident.symptom, project) for project in projects),
-        actions=tuple(sorted({case.incident.action for case in cases})),
         projects=() if anywhere else named,
         runs={case.source.run: case.source.run in fixed for case in cases},
         witnesses=_witnesses(cases, fix, worked) if recurs else (),
-        stands_alone=kind == "fix" or (recurs and kind != "unsolved"),
+        stands_alone=dead_end or (bool(fix) and (recurs or fix[0].kind != "retry")),
         dictated=len(unprompted) < len(held) and conversations(unprompted) < RECURS,
     )
 
 
-def _kind(cases: list[Case], fix: list[Remedy], never_worked: bool) -> Kind:
-    if fix:
-        return "transient" if fix[0].kind == "retry" else "fix"
-    symptom, shell = cases[0].incident.symptom, cases[0].incident.shell
-    # Only an error that says that the way is not there can close it. A network's bad day never does.
-    closed = (UNAVAILABLE.search(symptom) or ("/" in cases[0].incident.tool and NO_ROUTE.search(symptom))) and shell
-    lasting = conversations(cases) >= RECURS and never_worked and not PASSING.search(symptom)
-    return "dead end" if closed and lasting and not cases[0].incident.scratch else "unsolved"
+def _closes_the_way(incident: Incident) -> bool:
+    """Whether an error says that a program or a route is not there. A network's bad day never does."""
+    missing = UNAVAILABLE.search(incident.symptom) or ("/" in incident.tool and NO_ROUTE.search(incident.symptom))
+    return incident.shell and bool(missing) and not PASSING.search(incident.symptom)
 
 
 def _witnesses(cases: list[Case], fix: list[Remedy], worked: Worked) -> tuple[str, ...]:

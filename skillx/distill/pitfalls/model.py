@@ -45,8 +45,6 @@ class Incident(Struct, frozen=True, omit_defaults=True):
     symptom: str
     tool: str
     """As a card names it: with the route if that was not found, and by its interpreter for a scratch script."""
-    action: str
-    """Its signature."""
     trail: Trail
     shell: bool = False
     scratch: bool = False

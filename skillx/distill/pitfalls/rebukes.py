@@ -67,7 +67,7 @@ def _choice(sentence: str, before: list[Action], after: list[Action]) -> Correct
             continue
         verbs = taken.signature.split()[1:][-1:]
         for left in reversed([action for action in before if action.effect != "edit" and not _is_named(action, name)]):
-            program = left.signature.split()[0]
+            program = left.signature.partition(" ")[0]
             if program in re.findall(r"[\w./-]*\w", sentence, re.ASCII) or (
                 verbs and verbs == left.signature.split()[1:][-1:]
             ):
@@ -99,5 +99,5 @@ def _is_meant(action: Action, sentence: str) -> bool:
     options = [word.strip("-") for word in (action.command.argv if action.command else ()) if word.startswith("--")]
     return any(
         word in re.findall(r"[a-z][\w-]*", sentence.lower(), re.ASCII)
-        for word in [action.signature.split()[-1], *options]
+        for word in [action.signature.rpartition(" ")[2], *options]
     )

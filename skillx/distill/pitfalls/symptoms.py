@@ -19,6 +19,8 @@ SPEAKER = re.compile(
     r"^(?:(?:\S*/)?(?:\(eval\)|(?:ba|z|da)?sh|python[\d.]*(?!\S* (?:command )?not found))(?::? ?(?:line )?\d+)?: ?"
     r"|\[[^\]]*\] |E +(?=[\w.]+:)|\d{4}-\d\d-\d\d[T ][\d:.,Z+-]+ )+"
 )
+# What differs between versions of one error: its class's module, or a class that only repeats the message.
+CLASS_PATH = re.compile(r"^(?:[a-z_]\w*\.)+(?=[A-Z]\w+: )|^\w+Error: (?=No module named)")
 # The name in these is the whole point: another missing module has another fix.
 NAMES_ITS_CAUSE = re.compile(
     r"(?i)no module|find (?:module|package)|cannot import|command not found|missing|required|not (?:set|defined)"
@@ -32,7 +34,7 @@ ADVICE = re.compile(
     r"|ignore|disregard|to fix|(?:run|use|execute) (?!fail))\b)"
 )
 # An exception whose name is a sentence, such as `PoolAlreadyClosed`, says the cause. Its plain wordings are one error.
-SPEAKING_CLASS = re.compile(r"((?:\w+\.)*(?:[A-Z][a-z]+){3,})(?<!Error)(?<!Exception)(?<!Warning): (?:[A-Za-z ,]|'t)+")
+SPEAKING_CLASS = re.compile(r"((?:[A-Z][a-z]+){3,})(?<!Error)(?<!Exception)(?<!Warning): (?:[A-Za-z ,]|'t)+")
 QUOTED = re.compile(r"""(?<![A-Za-z0-9])(?:'[^']*'|"[^"]*"|`[^`]*`|‘[^’]*’|“[^”]*”)(?![A-Za-z0-9])""")
 NAME = re.compile(r"(?<=\s)(?:[A-Z]{2,}(?:_[A-Z]+)*(?=,)|[A-Za-z_]*_[\w.]*\w)(?![\w(:])")
 CODE = re.compile(r"(?<![\w<-])#?[A-Za-z_]*-?\d{3,}\b(?<![ (][45]\d\d)(?<!^[45]\d\d)(?![.:\]])")
@@ -64,8 +66,9 @@ PASSING = re.compile(
     r"|\b(?:429|50[0234])\b|bad gateway|service unavailable|internal server error|overloaded|try again|hang ?up"
     r"|hung up|handshake|超时|网络|稍后|繁忙|限流"
 )
+# The program itself is missing. Python quotes the name of a missing import, and not that of a module run with `-m`.
 UNAVAILABLE = re.compile(
-    r"(?i)command not found|: not found$|not recognized as|^No module named|missing script|no rule to make"
+    r"(?i)command not found|: not found$|not recognized as|^No module named (?!')|missing script|no rule to make"
     r"|(?:unknown|no such|not an? \w+) (?:sub)?command|no task|not installed"
 )
 NO_ROUTE = re.compile(r"(?i)\b(?:404|405|410)\b|not found|method not allowed")
@@ -84,7 +87,7 @@ def symptom_of(line: str, values: frozenset[str] = frozenset()) -> str:
 
     Only the first sentence is kept: the rest is advice, and tool output must not become an instruction.
     """
-    text = SPEAKER.sub("", one_line(line[:MAX_LINE_CHARS]))
+    text = CLASS_PATH.sub("", SPEAKER.sub("", one_line(line[:MAX_LINE_CHARS])))
     text = ADVICE.split(text)[0].rstrip(".")
     if named := SPEAKING_CLASS.fullmatch(text):
         return named[1]

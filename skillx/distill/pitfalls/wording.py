@@ -57,7 +57,7 @@ def _together(remedies: Sequence[Remedy], chinese: bool) -> str:
 
 def lesson_name(tool: str, symptom: str) -> str:
     """A name from the error's message, led by the tool if that tells something more."""
-    message = re.sub(r"^(?:\w+\.)*(?:[A-Z][a-z]+){2,}: (?=.*\w)|^(?:\w+\.)+(?=[A-Z])", "", symptom)
+    message = re.sub(r"^(?:[A-Z][a-z]+){2,}: (?=.*\w)", "", symptom)
     # Of a route, its last fixed part.
     told = _telling(re.sub(r"\S*/(?=[^<])", "", tool.rpartition("__")[2]))
     said = _telling(message.lower() if " " in message else message)[:NAME_WORDS]
