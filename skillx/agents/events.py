@@ -1,7 +1,6 @@
 """What the hook does at each moment of a conversation."""
 
 import os
-import re
 from typing import TYPE_CHECKING
 
 from skillx.agents.conversations import Conversation, Source, gone_quiet
@@ -11,9 +10,6 @@ from skillx.keys import key_of
 
 if TYPE_CHECKING:
     from skillx.traces.model import Call
-
-# What SkillX's own tools print quotes old errors and other skills' commands.
-OWN_TOOL = r"mcp_+skillx_|skillx(?: |$)"
 
 
 def handle(library: Library, event: HookEvent) -> str:
@@ -35,29 +31,36 @@ def handle(library: Library, event: HookEvent) -> str:
 
         journal.keep(conversation, event, call)
         request = journal.take_request(conversation) if call else ""  # Its prompt hook cannot add context.
-    return _context(conversation, event, request, call) if (request or call) and library.root.is_dir() else ""
+    return _context(conversation, event, request, call) if library.root.is_dir() else ""
 
 
 def _context(conversation: Conversation, event: HookEvent, request: str, call: "Call | None") -> str:
+    request, (error, signatures) = _persons_words(request), _clues(call) if call else ("", [])
+    if not (request or error or signatures):
+        return ""  # Half the time of a hook goes into loading search.
     from skillx.agents.offers import Offer
 
     offer = Offer(conversation, event.agent_id or "", event.folder)
-    if call and call.status != "declined" and (signatures := _signatures(call)):
-        if call.status == "failed":
-            offer.add_fixes(call.error or call.output)
+    if error:
+        offer.add_fixes(error)
+    if signatures:
         offer.add_skill_begun_by(signatures)
-    if request := _persons_words(request):
+    if request:
         offer.add_cards(request)
     if offer.searcher.behind:
         _in_background(conversation.library)
     return offer.text
 
 
-def _signatures(call: "Call") -> list[str]:
-    from skillx.shell import parse
+def _clues(call: "Call") -> tuple[str, list[str]]:
+    """A call's error, and the commands in it that may begin a skill, which a look at some file does not."""
+    from skillx.traces.actions import actions_in
+    from skillx.traces.injected import is_own
 
-    signatures = [command.signature for command in parse(call.command)] or [call.tool]
-    return [] if any(re.match(OWN_TOOL, signature) for signature in signatures) else signatures
+    if call.status == "declined" or is_own(call):
+        return "", []
+    signatures = [a.signature for a in actions_in(call) if a.effect == "act" or " " in a.signature or not a.command]
+    return (call.error or call.output) if call.status == "failed" else "", signatures
 
 
 def _persons_words(prompt: str) -> str:

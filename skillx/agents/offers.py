@@ -5,17 +5,23 @@ from pathlib import Path
 from typing import Annotated, TypeVar
 
 from msgspec import Meta
+from msgspec.structs import replace
 
 from skillx.agents.conversations import Conversation
 from skillx.evidence.serving import note_served
 from skillx.lifecycle.admission import unasked
 from skillx.search.prompt import fitted, fitted_remedies, tokens
-from skillx.search.results import Brief, Hit, Remedy
+from skillx.search.results import Brief, Hit, Remedy, Results
 from skillx.search.searcher import Searcher
+from skillx.search.selection import served
 from skillx.settings import Table
 from skillx.traces.marking import marked
 
 Found = TypeVar("Found", Hit, Remedy)
+
+# A conversation opens with a request, but most later prompts are remarks on the work in hand, in the project's words.
+# In real coding conversations, nearly every card that fitted one by less than this was wrong.
+LATER_PROMPT_DOUBT = 1.4
 
 
 class HookSettings(Table, frozen=True):
@@ -41,8 +47,10 @@ class Offer:
         return marked("\n\n".join(self.parts), [card.name for card in self.cards])
 
     def add_cards(self, request: str) -> None:
+        doubt = 1 if self.conversation.claim("opening prompt") else LATER_PROMPT_DOUBT
+        ranked = [replace(hit, fit=hit.fit / doubt) for hit in self.searcher.ranked(request, self.options).hits]
         # Cards already given are dropped after the search: skipping them in it would bring up worse ones.
-        if hits := self.searcher.search(request, self.options).hits:
+        if hits := served(Results(ranked, []), self.options.limit).hits:
             self._add_hits(hits, request)
         else:
             self._note([], request)

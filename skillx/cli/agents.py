@@ -38,8 +38,8 @@ def connect_command(
     from skillx.git import repository_root
 
     known, root = AGENTS[agent], repository_root(Path.cwd()) or Path.cwd()
-    found = project_library(root, library and library.expanduser().absolute())
     edits = connect(known, root, library, remove=remove, dry_run=dry_run)
+    found = project_library(root, library and library.expanduser().absolute())
     transcripts = [] if remove else sorted(known.transcripts(root))
     wanted = transcripts if history else []
     if as_json:

@@ -2,6 +2,7 @@ import json
 import os
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -82,6 +83,16 @@ def test_a_card_is_given_once_in_each_conversation_and_to_each_subagent(hook, ca
 def test_a_prompt_that_no_card_fits_gets_nothing(hook, card, library, prompt):
     assert hook(prompt=prompt) == ""
     assert recent_faults(library) == []
+
+
+def test_a_later_prompt_must_fit_better_than_the_opening_one(hook, card):
+    remark = (
+        "I think the gateway tests on staging use stale cache keys, "
+        "so read the logs and explain the slow startup and the memory growth"
+    )
+    assert "rotate-keys" in hook(prompt=remark, session_id="two")
+    assert hook(prompt="hello") == hook(prompt=remark) == ""
+    assert "rotate-keys" in hook(prompt=REQUEST)
 
 
 def test_a_candidate_is_not_served(hook, card):
@@ -223,6 +234,14 @@ def test_whatever_is_broken_it_exits_0_in_silence_and_doctor_shows_why(
     assert (done.returncode, done.stdout, done.stderr) == (0, b"", b"")
     file.unlink()
     assert any(cause in finding["message"] for finding in skillx("doctor", "--json").json["findings"])
+
+
+def test_of_hooks_that_run_side_by_side_only_one_gives_the_card(skillx, card):
+    skillx("search", REQUEST)
+    hooks = [subprocess.Popen(["skillx", "hook"], stdin=subprocess.PIPE, stdout=subprocess.PIPE) for _ in range(3)]
+    with ThreadPoolExecutor() as threads:
+        replies = threads.map(lambda hook: hook.communicate(PROMPT.encode())[0], hooks)
+    assert sum(b"rotate-keys" in reply for reply in replies) == 1
 
 
 def test_with_nowhere_to_write_it_still_exits_0_in_silence(card, write, monkeypatch):
