@@ -33,9 +33,17 @@ def hit_fields(library: Library, hit: Hit, *, explain: bool) -> dict[str, object
 
 def remedy_fields(remedy: Remedy) -> dict[str, object]:
     card = remedy.card
-    counts = {"seen": remedy.seen, "fixed": remedy.fixed}
-    origin = {"status": card.status, "projects": card.projects, "pool": card.pooled}
-    return {"name": card.name, "tool": remedy.tool, "symptom": remedy.symptom, "fix": remedy.fix} | counts | origin
+    return {
+        "name": card.name,
+        "tool": remedy.tool,
+        "symptom": remedy.symptom,
+        "fix": remedy.fix,
+        "seen": remedy.seen,
+        "fixed": remedy.fixed,
+        "status": card.status,
+        "projects": card.projects,
+        "pool": card.pooled,
+    }
 
 
 def say_hits(hits: Sequence[Hit], *, explain: bool) -> None:

@@ -85,7 +85,7 @@ class TransformerEncoder(Encoder):
 
     def __init__(self, key: str, files: Files) -> None:
         from onnxruntime import InferenceSession, SessionOptions
-        from onnxruntime.capi.onnxruntime_pybind11_state import InvalidProtobuf
+        from onnxruntime.capi.onnxruntime_pybind11_state import InvalidProtobuf  # type: ignore[import-untyped]
 
         super().__init__(key, files)
         self._tokenizer.enable_truncation(MAX_TRANSFORMER_TOKENS)

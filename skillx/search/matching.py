@@ -25,26 +25,29 @@ class Likeness(NamedTuple):
     """The same for the head and the phrasings alone."""
     salience: Floats
     """The model's weight for each term, which is higher for rarer words."""
+    words: Floats
+    """For each card, how many of the request's words it has. A Chinese word is three terms: two characters, a pair."""
 
 
 def rarity(holders: Floats, cards: int) -> Floats:
     """1 for what one card has or none, falling as more have it: unlike IDF, on one scale for any library."""
-    return 1 - np.log(np.maximum(holders, 1)) / log(cards + IMAGINED_CARDS)
+    return np.asarray(1 - np.log(np.maximum(holders, 1)) / log(cards + IMAGINED_CARDS), np.float32)
 
 
 def likeness(query: Query, cards: Sequence[Detail], model: StaticEncoder | None) -> Likeness:
     spaced = [f" {term} " for term in query.terms]
     whole = _occur(spaced, [card.wording for card in cards])
     head = _occur(spaced, [card.head_wording for card in cards])
+    shared = (whole @ np.array([3 if term.isascii() or len(term) > 2 else 1 for term in query.terms], np.float32)) / 3
     if model is None or not spaced:
-        return Likeness(whole, head, np.ones(len(spaced), np.float32))
+        return Likeness(whole, head, np.ones(len(spaced), np.float32), shared)
     vectors = np.array([model.word(word) for word in query.words])
     directions = unit(vectors).T
     for at, card in enumerate(cards):
         cosines = model.directions[np.frombuffer(card.tokens, np.uint32)] @ directions
         whole[at] = np.maximum(whole[at], _nearness(cosines))
         head[at] = np.maximum(head[at], _nearness(cosines[: card.head_tokens]))
-    return Likeness(whole, head, np.linalg.norm(vectors, axis=1))
+    return Likeness(whole, head, np.linalg.norm(vectors, axis=1), shared)
 
 
 def name_coverage(query: Query, cards: Sequence[Detail], model: StaticEncoder | None) -> Floats:

@@ -70,7 +70,8 @@ def rerank(
     static = encoder if isinstance(encoder, StaticEncoder) and query.vector is not None else None
     like = likeness(query, cards, static)
     weights = query.weights * first.rarities
-    signals = {name: values[rows] for name, values in first.signals.items()} | {
+    signals = {name: values[rows] for name, values in first.signals.items()}
+    signals |= {
         "request covered": like.whole @ (weights * like.salience) / (weights @ like.salience or 1),
         "name covered": name_coverage(query, cards, static),
         "action": does_action(query, cards),
