@@ -32,7 +32,7 @@ STEP_TOOL = (
     r"(?i)(?:^[*_]*|\b(?:call|run|use|execute|invoke|try|then|via|with) |[:：,，] ?|(?:调用|运行|执行|用) ?)`([^`]+)`"
 )
 QUOTED_PITFALL = r"(?s)`([^`]+)`(?: from `([^`]+)`|\s*[(（]`([^`]+)`[)）])?\s*(?:[:：]|→|->|—|\.?$|。$)\s*(.*)"
-PLAIN_PITFALL = r"(?s)(.+?)(?:[*_]*: |:[*_]+ |：| ?→ ?| -> | [—–] |$)(.*)"
+PLAIN_PITFALL = r"(?s)(.+?)(?:: |:[*_]{1,3} |：| ?→ ?| -> | [—–] |$)(.*)"
 
 
 class Line(NamedTuple):
