@@ -172,9 +172,9 @@ def read_file(path: Path) -> list[Event]:
         raise SkillXError(f"{path}: the ledger file is damaged ({error}). Restore it with git.") from error
 
 
-def as_files(events: Iterable[Event], *, packed: bool = False) -> Iterator[tuple[str, bytes]]:
+def as_files(events: Iterable[Event], *, packed: bool = False, indent: int = 0) -> Iterator[tuple[str, bytes]]:
     """The names and contents of the files that hold these events."""
-    lines = sorted(set(map(msgspec.json.encode, events)))
+    lines = sorted({b" " * indent + msgspec.json.encode(event) for event in events})
     for start in range(0, len(lines), EVENTS_PER_FILE):
         content = b"\n".join([msgspec.json.encode(_Header(FORMAT)), *lines[start : start + EVENTS_PER_FILE], b""])
         content = gzip.compress(content, compresslevel=6, mtime=0) if packed else content
@@ -183,17 +183,22 @@ def as_files(events: Iterable[Event], *, packed: bool = False) -> Iterator[tuple
 
 def _share(change: Change, ledger: Ledger, waiting: Listing, compact: bool) -> None:
     """Put the new and the waiting events into the library."""
+    shared = files_in(change.library.file(FOLDER))
     loose: Listing = {}
     if ledger.recorded or change.files or compact:
         for count in daily_counts(change.library):
             ledger.record(count)
-        loose = {path: size for path, size in files_in(change.library.file(FOLDER)).items() if path.endswith(PLAIN)}
+        loose = {path: size for path, size in shared.items() if path.endswith(PLAIN)}
         worth_it = len(loose) >= COMPACT_FILES or sum(loose.values()) >= COMPACT_BYTES
         loose = loose if (compact and worth_it) or len(loose) >= MAX_LOOSE_FILES else {}
     events = Ledger([*ledger.recorded, *_events_in(waiting | loose)]).all()
     for path in loose:
         change.put(f"{FOLDER}/{Path(path).name}", None)
-    for name, content in as_files((event for event in events if not _is_forgotten(ledger, event)), packed=bool(loose)):
+    # Git guesses renames from 64-byte pieces of lines. It would take a new file for one that compaction removed, which
+    # is a conflict if the other branch removed that too. So after each compaction the lines start in another column.
+    indent = 0 if loose else 4 * (sum(path.endswith(PACKED) for path in shared) % 8)
+    kept = (event for event in events if not _is_forgotten(ledger, event))
+    for name, content in as_files(kept, packed=bool(loose), indent=indent):
         change.put(f"{FOLDER}/{name}", content)
 
 

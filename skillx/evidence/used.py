@@ -1,8 +1,4 @@
-"""The ledger's events about how cards were used, and what was decided about them.
-
-What is unique to an event comes early in its line. Git guesses renames from 64-byte pieces of lines, and would
-otherwise take a new ledger file for one that compaction removed, which is a conflict if both branches removed it.
-"""
+"""The ledger's events about how cards were used, and what was decided about them."""
 
 import time
 from collections.abc import Sequence

@@ -15,6 +15,7 @@ from skillx.evidence.learned import Lesson, Support
 from skillx.evidence.ledger import Ledger, as_files, ledger_files, recording
 from skillx.evidence.runs import Forgotten, Ingested
 from skillx.evidence.used import Decision, Served, Use, Vote
+from skillx.keys import key_of
 
 runs, cards, small = st.sampled_from("pqrs"), st.sampled_from("ab"), st.integers(0, 2)
 outcomes = st.sampled_from(["success", "failure", "unknown"])
@@ -106,6 +107,17 @@ def test_two_clones_that_ingest_give_feedback_and_apply_merge_cleanly_and_count_
     assert not {path.name for path in base} & {path.name for path in Path("skills", FOLDER).iterdir()}
     for name in jobs:
         assert [listed(name)[key] for key in ("version", "successes", "failures")] == ["1", 15, 6]
+
+
+def test_git_takes_no_new_file_for_a_renamed_one_that_both_clones_compacted(clones, git):
+    def write(run, compact=False):
+        with recording(Library.find(), compact=compact) as (_, ledger):
+            ledger.record(Ingested(run=key_of(run), conversation="c" * 16, size=9, day="2026-01-01", project="p" * 40))
+
+    for run in range(20):
+        write(str(run))
+    clones(*(lambda side=side: [write(side, compact=True), write(f"{side} later")] for side in "ab"))
+    assert len(Ledger.read(Library.find()).all()) == 24
 
 
 def job(trace):
