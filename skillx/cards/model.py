@@ -23,6 +23,8 @@ BOUNDARY = (
     r"|不适用|不适合|不(?:要|可|能|得)?用于|勿用于|不负责|仅(?:适用|用于|限))"
     r"(?:[^.。\n]|\.(?!\s|$))*[.。]?"
 )
+# A description may also send a neighbouring job elsewhere: "For invoices, see finance-export."
+DESCRIBED_BOUNDARY = BOUNDARY + r"|(?<=[.)] )For (?!details|more|examples)[^.]{3,200}, see [\w`-]+(?: instead)?\."
 # What people type to get past a linter, and the prompts of `skillx new`.
 FILLER = (
     r"(?is)\W*?<[^<>]*>\W*+|[\W_]*+(?:(?:todo|tbd|fixme|待补充|待定)(?![a-z]).*"
@@ -143,13 +145,14 @@ class Card:
     @cached_property
     def purpose(self) -> str:
         """The description, less what it says that the card is not for."""
-        return " ".join(re.sub(BOUNDARY, "", self.description).split())
+        return " ".join(re.sub(DESCRIBED_BOUNDARY, "", self.description).split())
 
     @cached_property
     def boundaries(self) -> tuple[str, ...]:
         """Everything that says where the card does not apply."""
         constraints = [line.text for line in self.lines("constraints") if re.search(BOUNDARY, line.text)]
-        return (*(line.text for line in self.lines("not_for")), *constraints, *re.findall(BOUNDARY, self.description))
+        described = re.findall(DESCRIBED_BOUNDARY, self.description)
+        return (*(line.text for line in self.lines("not_for")), *constraints, *described)
 
     @cached_property
     def steps(self) -> tuple[Step, ...]:

@@ -101,7 +101,12 @@ def test_a_card_is_found_wherever_people_put_it(path, clean, write, library):
 
 
 @pytest.mark.parametrize(
-    "description", ["Builds reports. Do not use for forecasts.", "生成销售周报。不适用于销售预测。"]
+    "description",
+    [
+        "Builds reports. Do not use for forecasts.",
+        "Builds reports. For forecasts, see planning.",
+        "生成销售周报。不适用于销售预测。",
+    ],
 )
 def test_a_boundary_in_the_description_counts_and_is_no_part_of_the_purpose(description, write_skill, library):
     write_skill("report", description, not_for="")
