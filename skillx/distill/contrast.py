@@ -8,7 +8,7 @@ from skillx.cards.model import Line
 from skillx.cards.quoting import code, prose
 from skillx.distill.jobs import Job
 from skillx.distill.moves import EDIT
-from skillx.distill.pitfalls.symptoms import PASSING
+from skillx.distill.pitfalls.symptoms import PASSING, WORK
 from skillx.distill.procedure import Stage
 from skillx.distill.proposal import Claim
 from skillx.distill.study import Case, ids, is_success
@@ -53,6 +53,8 @@ def failure_claims(job: Job, stages: Sequence[Stage], cases: Sequence[Case], say
             found.setdefault(key, []).append(case)
     for (step, error), met in errors(stages, cases).items():
         rank = SLIP if PASSING.search(error) else REFUSED if step == job.anchor else STUMBLED
+        if job.in_shell and step != job.anchor and WORK.search(error):
+            rank = UNEXPLAINED  # A check that objects to the code has done what it is for.
         found[rank, say("stumbled", tool=code(step), error=code(error))] = met
     ranked = sorted(found, key=lambda key: (key[0], -len(found[key]), key[1]))
     return [Claim("failure_case", Line(say.finish(text)), ids(found[rank, text])) for rank, text in ranked]

@@ -46,7 +46,7 @@ class Move(Struct, frozen=True, array_like=True, omit_defaults=True):
     subject: int = 0
     """Differs between calls whose first arguments differ."""
     error: str = ""
-    """Why it failed, as a card may quote it. Empty where that was only the code under work being wrong."""
+    """Why it failed, as a card may quote it."""
 
 
 def user_turns(run: Run) -> list[str]:
@@ -162,8 +162,6 @@ class _Walk:
 
 
 def _symptom(action: Action, line: str) -> str:
-    if action.command and symptoms.is_work(line, action.call.output) and not action.signature.startswith("git "):
-        return ""
     values = operands(action.command) if action.command else {value for _, value in leaves(action.call.arguments)}
     return symptom if symptoms.is_quotable(symptom := symptoms.symptom_of(line, frozenset(values))) else ""
 

@@ -20,7 +20,7 @@ class Claim(NamedTuple):
     line: Line
     runs: tuple[str, ...]
     held: Mapping[str, bool] | None = None
-    """For a fix: whether it made the call work in each run, which counts in place of the runs' outcomes."""
+    """For a fix or a refusal: whether it held in each run, which counts in place of the runs' outcomes."""
 
     @property
     def topic(self) -> str:

@@ -40,7 +40,7 @@ class Drafting:
 
     def __init__(self, job: Job, study: Study, names: Mapping[Job, str], *, proven: bool) -> None:
         self.job, self.study, self.names = job, study, names
-        self.cases = study.cases(job)
+        self.cases = [case for case in study.cases(job) if not (proven and study.gists[case.run].claim)]
         self.unfailed = [case for case in self.cases if not case.failed] or self.cases
         # Once the outside has vouched for a job, mere claims no longer shape its steps.
         self.good = [case for case in self.unfailed if proven and is_success(case.record)] or self.unfailed
@@ -63,7 +63,7 @@ class Drafting:
             title=title,
             description=self._description(title, phrasings[:1]),
             tags=tuple(asking.tags(job, self.unfailed, weight)),
-            projects=_common([case.record.project for case in self.cases], most=1),
+            projects=_common([case.record.project for case in good], most=1),
             environments=_common([case.record.environment for case in good], most=MAX_ENVIRONMENTS),
         )
         sides = {stage.name for stage in self.stages if stage.side}
@@ -150,7 +150,8 @@ class Drafting:
         for (step, error), met in errors(self.stages, cases).items() if not (rival and rival.state) else ():
             final = all(case.uses(step)[-1].failed for case in met) and any(case.failed for case in met)
             if PRECONDITION.search(error) and not PASSING.search(error) and (final or not (rival or scoped)):
-                yield Claim("not_for", Line(self.say.sentence("refused", tool=code(step), error=code(error))), ids(met))
+                line = Line(self.say.sentence("refused", tool=code(step), error=code(error)))
+                yield Claim("not_for", line, ids(met), held=dict.fromkeys(ids(met), final))
                 return
 
     def _title(self, job: Job) -> str:

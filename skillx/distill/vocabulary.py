@@ -7,8 +7,9 @@ from skillx.search.analysis import terms
 
 # Tools that tidy up or present what another one did. The job is that other one's.
 INCIDENTAL_TOOL = re.compile(
-    r"(?:format|render|print|display|output|respond|final|finish|done|log|close|clean ?up|log ?out|log ?in|sign (?:in|out)"
-    r"|auth\w*|refresh|wait|sleep|save|write|edit|validate|verify)\b.*|.*\b(?:token|login)|格式化.*|登录.*|保存.*"
+    r"(?:format|display|output|respond|final|finish|done|clean ?up|log ?(?:in|out)|sign (?:in|out)|authenticate|wait|sleep)\b.*"
+    r"|(?:render|print|log|close|save|write|edit)(?: (?:output|result|table|markdown|event|session|connection|browser|file)s?)?"
+    r"|(?:get|refresh|fetch) .*token|格式化.*|登录.*"
 )
 # Tools that pass a thing on. They are the job only of a run that changed nothing else.
 HANDOVER_TOOL = re.compile(
@@ -16,7 +17,9 @@ HANDOVER_TOOL = re.compile(
     r"\b.*|通知.*|转人工.*"
 )
 # Tools that ask whether something works.
-PROBE_TOOL = re.compile(r"(?:check|can|is|verify|ping|probe|diagnose|test)\b.*|.*\b(?:test|check)|(?:检查|检测|测试).*")
+PROBE_TOOL = re.compile(
+    r"(?:check(?! (?:in|out))|can|is|verify|validate|ping|probe|diagnose|test)\b.*|.*\b(?:test|check)|(?:检查|检测|测试).*"
+)
 # What every general agent has for looking round, and for keeping its own notes. Using these is no procedure.
 BROWSING_TOOL = re.compile(
     r"(?:read|view|open|list|find|search|glob|grep|ls)(?: (?:many )?(?:files?|dir\w*|code\w*|file content|search))?"

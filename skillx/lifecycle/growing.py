@@ -17,6 +17,7 @@ from skillx.distill.proposal import Claim, Proposal, by_section, topic_of
 from skillx.distill.study import PROOF
 from skillx.evidence.learned import Lesson
 from skillx.evidence.used import Decision
+from skillx.keys import key_of
 from skillx.lifecycle.shelf import Shelf, topics_in
 
 # A card that only grows must still stay short. Lines that a person took out count too: their place is not refilled.
@@ -38,6 +39,8 @@ def grow(shelf: Shelf, proposal: Proposal, local: Collection[str]) -> str:
     live, candidate = shelf.version(card, "live"), shelf.version(card, "candidate")
     # Another clone's runs, or another job's, may be behind lines that this proposal lacks.
     complete = card == proposal.head.id and all(run in local for run in shelf.support[card])
+    if live and live.kind == "experience":
+        return "extended" if complete and _widen(shelf, live, proposal) else ""
     if live:
         extended = _extend(shelf, live, proposal)
         proposed = not shelf.quietly and _propose_version(shelf, shelf.cards[live.path], candidate, proposal, complete)
@@ -117,6 +120,15 @@ def _extend(shelf: Shelf, live: Card, proposal: Proposal) -> bool:
     return extended
 
 
+def _widen(shelf: Shelf, live: Card, proposal: Proposal) -> bool:
+    """Let an experience hold in the further projects where it has now been seen."""
+    wider = render_card(replace(proposal.draft, name=live.name, skill_refs=live.skill_refs), "live")
+    same = (wider.path, wider.body) == (live.path, live.body) and shelf.is_untouched(live)
+    if widens := same and wider.projects != live.projects:
+        shelf.put(wider, live, own=True)
+    return widens
+
+
 def _is_earned(shelf: Shelf, claim: Claim) -> bool:
     if claim.held is None:
         return shelf.verified(dict.fromkeys(claim.runs)) >= PROOF
@@ -131,22 +143,30 @@ def _propose_version(shelf: Shelf, live: Card, candidate: Card | None, proposal:
     steps = [claim for claim in proposal.claims if claim.section == "steps"]
     pending = topics_in(candidate) if candidate else {}
     new = [claim for claim in _unwritten(shelf, live, steps, pending) if _is_earned(shelf, claim)]
-    if all(claim.topic in pending for claim in new):
-        return False
+    redraft = complete and shelf.is_untouched(live)
+    # A job that has since worked in other places is no longer bound to the first.
+    scope = proposal.head.projects, proposal.head.environments
+    spread = redraft and not (candidate or _was_refused(shelf, live)) and scope != (live.projects, live.environments)
+    if proposal.dictated or (all(claim.topic in pending for claim in new) and not spread):
+        return False  # A dictated step would be served on trial, with no person asked.
     version = str(int(live.version) + 1) if re.fullmatch(r"[0-9]{1,6}", live.version) else live.version
     path = beside(live.path, CANDIDATE)
     refused = shelf.written[live.id].keys() - topics_in(live).keys() - pending.keys()
-    if complete and shelf.is_untouched(live):
+    if redraft:
         claims = tuple(claim for claim in proposal.claims if claim.topic not in refused)
         draft = _redrafted(live, replace(proposal, claims=claims), version, path)
     elif (grown := _with_steps(live, proposal, new)).text != live.text:
         draft = parse_card(set_field(grown, "version", version).text, path)
     else:
         return False
-    if proposal.dictated:
-        return False  # A candidate of a live card is served on trial, with no person asked.
     shelf.put(draft, candidate, own=True)
     return True
+
+
+def _was_refused(shelf: Shelf, live: Card) -> bool:
+    """Whether a version that SkillX wrote of a card has since been removed or rolled back."""
+    kept = {key_of(card.text) for card in shelf.cards.values() if card.id == live.id and card.version <= live.version}
+    return any(not event.section and topic not in kept for topic, event in shelf.written[live.id].items())
 
 
 def _with_steps(card: Card, proposal: Proposal, new: Sequence[Claim]) -> Card:

@@ -117,7 +117,12 @@ def _apply(
         taught[card] = proposal.requests
     # The ledger alone can prove a card whose runs are all in other clones.
     for card in sorted(
-        ({card.id for card in shelf.cards.values()} if fresh is None else changes.keys()) - waits.keys()
+        (
+            {card.id for card in contents.cards if card.status == "candidate"} | changes.keys()
+            if fresh is None
+            else changes.keys()
+        )
+        - waits.keys()
     ):
         promoted, waits[card] = promote_if_earned(shelf, card)
         changes[card] = changes.get(card) or ("promoted" if promoted else "")
