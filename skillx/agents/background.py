@@ -5,13 +5,10 @@ from pathlib import Path
 
 import msgspec
 
-from skillx.agents import journal
 from skillx.agents.conversations import Conversation, Source, drop_old, gone_quiet
 from skillx.agents.hook import Progress, logging_faults
 from skillx.cards.library import Library
 from skillx.errors import SkillXError
-from skillx.lifecycle.ingest import Options, ingest, ingest_runs
-from skillx.search.searcher import Searcher
 
 
 def catch_up(library: Library, ended: str = "") -> None:
@@ -21,11 +18,16 @@ def catch_up(library: Library, ended: str = "") -> None:
         with logging_faults(progress):
             _ingest(conversation)
     with logging_faults(Progress("indexing", library)):
+        from skillx.search.searcher import Searcher  # Inside the guard, so that a broken install is logged too.
+
         Searcher(library, download=False).refresh()
         drop_old(library)
 
 
 def _ingest(conversation: Conversation) -> None:
+    from skillx.agents import journal
+    from skillx.lifecycle.ingest import Options, ingest, ingest_runs
+
     try:
         source = msgspec.json.decode(conversation.unread.read_bytes(), type=Source)
     except FileNotFoundError:

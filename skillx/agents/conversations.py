@@ -46,14 +46,14 @@ class Conversation(NamedTuple):
         return self.library.state / "unread" / self.key
 
     def note_activity(self, source: Source) -> bool:
-        """Returns whether this is the first since it was last ingested."""
-        try:
-            os.utime(self.unread)
-        except FileNotFoundError:
-            self.library.state.mkdir(mode=0o700, parents=True, exist_ok=True)
-            replace_file(self.unread, msgspec.json.encode(source))
-            return True
-        return False
+        """Returns whether that was news: it is new, was ingested before, or has only now named its transcript."""
+        with suppress(FileNotFoundError):
+            if self.unread.read_bytes() == msgspec.json.encode(source):
+                os.utime(self.unread)
+                return False
+        self.library.state.mkdir(mode=0o700, parents=True, exist_ok=True)
+        replace_file(self.unread, msgspec.json.encode(source))
+        return True
 
     def claim(self, *thing: str) -> bool:
         """True for just one of all the hooks that ask for this thing."""

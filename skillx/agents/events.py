@@ -43,10 +43,10 @@ def _context(conversation: Conversation, event: HookEvent, request: str, call: "
     offer = Offer(conversation, event.agent_id or "", event.folder)
     if error:
         offer.add_fixes(error)
-    if signatures:
-        offer.add_skill_begun_by(signatures)
     if request:
         offer.add_cards(request)
+    if signatures:
+        offer.add_skill_begun_by(signatures)
     if offer.searcher.behind:
         _in_background(conversation.library)
     return offer.text

@@ -22,7 +22,7 @@ def agents_home(tmp_path, monkeypatch):
 @pytest.fixture
 def wait_until():
     def call(condition):
-        for _ in range(2400):
+        for _ in range(1200):
             if condition():
                 return
             time.sleep(0.05)
