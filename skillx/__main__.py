@@ -1,21 +1,25 @@
 """The `skillx` program."""
 
+import atexit
 import gc
 import os
 import sys
 
 
 def main() -> None:
-    arguments = sys.argv[1:]
-    if arguments[:1] == ["hook"] and "--help" not in arguments:
-        # The hook goes round typer, which is slow to load, and whose exit status for a wrong call blocks the prompt.
-        # It lives for a moment and multiplies one small matrix: collecting garbage and starting threads only cost time.
+    command, *arguments = sys.argv[1:] or [""]
+    if command in ("hook", "search"):
+        # These live for a moment and multiply one small matrix: collecting garbage and starting threads only cost time.
         gc.disable()
+        atexit.register(gc.freeze)
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+
+    if command == "hook" and "--help" not in arguments:
+        # The hook goes round typer, which is slow to load, and whose exit status for a wrong call blocks the prompt.
         from skillx.cli.hook import answer
 
-        answer(arguments[1:])
-        os._exit(0)  # The agent is waiting, and taking numpy apart would be felt.
+        answer(arguments)
+        os._exit(0)  # A thread that overran its deadline must not hold the agent up.
 
     from skillx.cli.app import run
 
