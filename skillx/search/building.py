@@ -9,7 +9,7 @@ import numpy as np
 
 from skillx import shell
 from skillx.search import keywords, symptoms
-from skillx.search.analysis import terms, wording
+from skillx.search.analysis import is_meaningful, terms, wording, words
 from skillx.search.boundaries import bounds_of
 from skillx.search.documents import Document
 from skillx.search.encoders import Encoder, StaticEncoder
@@ -64,6 +64,7 @@ def _detail(document: Document, size: int, encoder: Encoder | None) -> Detail:
         brief=document.brief,
         wording=wording(document.whole),
         head_wording=wording(purpose),
+        name_words=frozenset(filter(is_meaningful, words(document.brief.name))),
         size=size,
         bounds=bounds_of(document.brief, document.head),
         tokens=np.array(list(dict.fromkeys(head + body))[:MAX_TOKENS], np.uint32).tobytes(),

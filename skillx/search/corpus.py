@@ -3,12 +3,12 @@
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from functools import cached_property, lru_cache
-from itertools import accumulate, chain, count
+from itertools import accumulate, chain
 
 import numpy as np
 from numpy.typing import NDArray
 
-from skillx.cards.layout import CANDIDATE, LIVE, beside, place_of
+from skillx.cards.layout import CANDIDATE, LIVE, beside
 from skillx.search.encoders import Floats
 from skillx.search.keywords import FIELDS
 from skillx.search.results import Brief
@@ -46,15 +46,17 @@ class Corpus:
         return np.concatenate([segment.vectors @ vector for segment in self.segments], axis=1)
 
     def versions(self, card: Brief) -> list[Brief]:
-        """The card, and the live version or the candidate that shares its folder."""
-        place = place_of(card.path)
-        paths = [] if place.single else [beside(card.path, name) for name in (LIVE, CANDIDATE)]
-        others = (self._rows.get(path.lower()) for path in paths if path.lower() != card.path.lower())
-        return [card, *(self.detail(row).brief for row in others if row is not None)]
+        """The live version and the candidate, if the card's folder has both."""
+        return [self.detail(row).brief for row in self._pairs.get(card.path, ())]
 
     @cached_property
-    def _rows(self) -> dict[str, int]:
-        return dict(zip(map(str.lower, self.paths), count()))
+    def _pairs(self) -> dict[str, tuple[int, int]]:
+        candidates = {path: row for row, path in enumerate(self.paths) if f"/{path}".endswith(f"/{CANDIDATE}")}
+        pairs = {}
+        for row, path in enumerate(self.paths if candidates else ()):
+            if path.lower().endswith(LIVE.lower()) and (candidate := beside(path, CANDIDATE)) in candidates:
+                pairs[path] = pairs[candidate] = (row, candidates[candidate])
+        return pairs
 
     def briefs(self) -> Iterator[Brief]:
         return (self.detail(row).brief for row, path in enumerate(self.paths) if path)

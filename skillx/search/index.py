@@ -27,7 +27,7 @@ from skillx.search.encoders import Encoder
 from skillx.search.segment import Segment
 from skillx.search.stamps import UNSETTLED, settled_stamp, stamp
 
-FORMAT = "6"  # Raise this with any change in what is indexed.
+FORMAT = "7"  # Raise this with any change in what is indexed.
 CATALOG = "catalog"
 ABANDONED_SECONDS = 3600  # A segment that no catalog names may still be in the making until then.
 NOTICEABLE_CARDS = 200  # A couple of seconds.

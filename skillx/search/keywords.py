@@ -4,7 +4,7 @@ import sys
 import warnings
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import lru_cache
 from pathlib import Path
 from types import ModuleType
@@ -46,17 +46,22 @@ def open_index(folder: Path) -> Postings:
 
         reader = FileStorage(str(folder), readonly=True).open_index().reader()
 
-    def pairs(field: str, term: str) -> Iterator[int]:
-        try:
+    @lru_cache(CACHED_POSTINGS)
+    def postings(field: str, term: str) -> NDArray[np.int32]:
+        rows: list[int] = []
+        counts: list[float] = []
+        with suppress(TermNotFound):
+            # The matcher's public methods give one posting a call; its blocks are several times faster to read.
             matcher = reader.postings(field, term)
-        except TermNotFound:
-            return
-        while matcher.is_active():
-            yield matcher.id()
-            yield matcher.weight()
-            matcher.next()
+            while matcher.is_active():
+                matcher._read_ids()
+                matcher._read_weights()
+                rows += matcher._ids
+                counts += matcher._weights
+                matcher._next_block()
+        return np.array([rows, counts], np.int32).T
 
-    return lru_cache(CACHED_POSTINGS)(lambda field, term: np.fromiter(pairs(field, term), np.int32).reshape(-1, 2))
+    return postings
 
 
 def in_memory(cards: Sequence[Terms]) -> Postings:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from skillx.search.analysis import is_meaningful, stem, terms, words
+from skillx.search.analysis import stem, terms
 from skillx.search.encoders import Floats, StaticEncoder, unit
 from skillx.search.query import Query
 from skillx.search.segment import Detail
@@ -42,22 +42,26 @@ def likeness(query: Query, cards: Sequence[Detail], model: StaticEncoder | None)
     if model is None or not spaced:
         return Likeness(whole, head, np.ones(len(spaced), np.float32), shared)
     vectors = np.array([model.word(word) for word in query.words])
-    directions = unit(vectors).T
+    # The cards share many tokens, and reading a token's row is most of the cost.
+    tokens, places = np.unique(np.frombuffer(b"".join(card.tokens for card in cards), np.uint32), return_inverse=True)
+    near = _nearness(unit(vectors) @ model.directions.take(tokens, axis=0).T)[:, places]
+    start = 0
     for at, card in enumerate(cards):
-        cosines = model.directions[np.frombuffer(card.tokens, np.uint32)] @ directions
-        whole[at] = np.maximum(whole[at], _nearness(cosines))
-        head[at] = np.maximum(head[at], _nearness(cosines[: card.head_tokens]))
+        own = near[:, start : start + len(card.tokens) // 4]
+        whole[at] = np.maximum(whole[at], own.max(axis=1, initial=0))
+        head[at] = np.maximum(head[at], own[:, : card.head_tokens].max(axis=1, initial=0))
+        start += own.shape[1]
     return Likeness(whole, head, np.linalg.norm(vectors, axis=1), shared)
 
 
 def name_coverage(query: Query, cards: Sequence[Detail], model: StaticEncoder | None) -> Floats:
     """How much of each card's name the request says. Words that the names share count for less."""
-    names = [set(filter(is_meaningful, words(card.brief.name))) for card in cards]
+    names = [card.name_words for card in cards]
     vocabulary = sorted(set().union(*names))
     said = np.array([stem(word) in query.terms for word in vocabulary], np.float32)
     if model and vocabulary and query.words:
         asked, named = (unit(np.array([model.word(word) for word in some])) for some in (query.words, vocabulary))
-        said = np.maximum(said, _nearness(asked @ named.T))
+        said = np.maximum(said, _nearness(asked @ named.T).max(axis=0))
     has = np.array([[word in name for word in vocabulary] for name in names], np.float32)
     weights = has * rarity(has.sum(axis=0), len(cards))
     return np.asarray(weights @ said / np.maximum(weights.sum(axis=1), 1e-6))
@@ -81,5 +85,4 @@ def _occur(parts: Sequence[str], texts: Sequence[str]) -> Floats:
 
 
 def _nearness(cosines: Floats) -> Floats:
-    """For each column, its best cosine on a scale from unrelated at 0 to almost the same at just under 1."""
-    return np.asarray(np.minimum((cosines.max(axis=0, initial=UNRELATED) - UNRELATED) / (SYNONYM - UNRELATED), NEARLY))
+    return np.asarray(np.clip((cosines - UNRELATED) / (SYNONYM - UNRELATED), 0, NEARLY))

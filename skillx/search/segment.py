@@ -23,6 +23,7 @@ class Detail(msgspec.Struct, frozen=True, array_like=True):
     wording: str
     head_wording: str
     """Of the head and the phrasings."""
+    name_words: frozenset[str]
     size: int
     """Its distinct terms."""
     bounds: Bounds

@@ -45,9 +45,10 @@ def test_there_is_silence_when_nothing_fits(shop, skillx, request_):
 
 
 def test_a_crowd_of_other_cards_changes_neither_the_answer_nor_the_silence(shop, write_skill, found):
-    for number in range(120):
+    for number in range(140):
         write_skill(f"widget-{number}", f"Calibrate widget {number} of the assembly line in Paris.")
     assert found("weekly sales report") == ["sales-report"]
+    assert found("calibrate widget 99")[0] == "widget-99"
     assert found("write a poem about the weather in Paris") == []
 
 
