@@ -19,7 +19,6 @@ if TYPE_CHECKING:
 
 UNPROVEN = 0.4  # Where a card starts, and what its successes fade to: low, but served.
 WITHHELD_UNDER = 0.2  # Five failures take a new card here. One that works 7 times in 10 starts so once in 400.
-TRUSTED = 0.7  # Five verified successes and no failure.
 HALF_LIFE_DAYS = 90  # Tools and APIs change by the quarter.
 
 

@@ -30,23 +30,23 @@ def follow(card: Card, run: Run) -> Following:
     tried = {n: at for n, tools in steps.items() if (at := [i for i, names in enumerate(made) if names & tools])}
     if not tried:
         return Following("ignored")
-    start = min(at[0] for at in tried.values())
-    done = {n: at for n in tried if (at := [i for i in tried[n] if calls[i].status == "ok"])}
-    reached = max(done, default=0)
-    ahead = [number for number in steps if number > reached]
-    if broken := [number for number in ahead if number in tried]:
-        return Following("broke", broken[0], start)
-    last = max(at[-1] for at in tried.values())
+    start, last = min(at[0] for at in tried.values()), max(at[-1] for at in tried.values())
+    done = {n: calls[worked[-1]] for n, at in tried.items() if (worked := [i for i in at if calls[i].status == "ok"])}
+    ahead = [number for number in steps if number > max(done, default=0)]
+    for number in sorted(tried.keys() - done.keys()):
+        if number in ahead or not _may_fail(card, calls[tried[number][-1]]):
+            return Following("broke", number, start)
+    if not ahead and 2 * len(tried) >= len(steps):
+        return Following("followed", 0, start, shape_of(done[max(done)].output))
     # A run that did most of the steps and then ended did not go another way: the last ones may need no call.
-    if 2 * len(tried) > len(steps) and (not ahead or last == len(calls) - 1):
-        return Following(
-            "followed", 0, start, "" if ahead else shape_of(calls[done[reached][-1]].output), seen=not ahead
-        )
-    if not ahead and 2 * len(tried) == len(steps):
-        return Following("followed", 0, start)
-    return Following(
-        "left", min(number for number in steps if number not in done and (number > reached or not ahead)), start
-    )
+    if 2 * len(tried) > len(steps) and last == len(calls) - 1:
+        return Following("followed", 0, start, seen=False)
+    return Following("left", min(ahead or steps.keys() - done.keys()), start)
+
+
+def _may_fail(card: Card, call: Call) -> bool:
+    """Whether a run can go on past this failure as the card means it to: a merge conflicts, or a pitfall is met."""
+    return bool(call.command) or any(pitfall.fix and pitfall.tool == call.tool for pitfall in card.pitfalls)
 
 
 def _steps(card: Card) -> dict[int, frozenset[str]]:

@@ -48,6 +48,15 @@ def test_the_ledger_says_at_which_step_a_run_left_and_whether_that_step_failed(r
     assert (listed()["successes"], listed()["failures"]) == (0, 1)
 
 
+def test_a_step_that_agents_must_work_round_is_blamed_unless_the_card_says_how(report_skill, record, trace, listed):
+    tools = ["fetch_rows!", "fetch_rows_v2", "sum_rows", "send_report"]
+    record([trace(tools=tools)])
+    report_skill(more="\n## Pitfalls\n- `410 endpoint is gone` from `fetch_rows`: call `fetch_rows_v2`.\n")
+    assert (listed()["successes"], listed()["failures"]) == (0, 1)
+    record([trace(tools=tools)])
+    assert (listed()["successes"], listed()["failures"]) == (1, 1)
+
+
 def test_shell_steps_are_recognised_by_their_commands(report_skill, record, trace, listed):
     report_skill(["Run `npm run build -- --prod`.", "Run `git push origin <branch>`."])
     shell = [{"event": "tool_call", "tool": "bash", "input": {"command": "cd app && npm run build && git push"}}]
