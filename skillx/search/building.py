@@ -41,7 +41,7 @@ def build(documents: Sequence[Document], encoder: Encoder | None, folder: Path |
         "columns": pack(columns),
         "details": b"".join(details),
         "vectors": b"".join(encoder.encode(texts[field]).tobytes() for field in FIELDS) if encoder else b"",
-        "symptoms": pack([(symptoms.pattern(p.symptom), row) for row, c in enumerate(cards) for p in c.pitfalls]),
+        "symptoms": pack([(pattern, row) for row, card in enumerate(cards) for pattern in _symptoms(card)]),
         "skills": pack([(name, row) for row, card in enumerate(cards) for name in card.skill_refs]),
         "commands": pack([(command, row) for row, card in enumerate(cards) if (command := _first_command(card))]),
     }
@@ -70,6 +70,10 @@ def _detail(document: Document, size: int, encoder: Encoder | None) -> Detail:
         tokens=np.array(list(dict.fromkeys(head + body))[:MAX_TOKENS], np.uint32).tobytes(),
         head_tokens=len(set(head)),
     )
+
+
+def _symptoms(card: Brief) -> set[str]:
+    return {symptoms.pattern(pitfall.symptom) for pitfall in card.pitfalls if symptoms.is_telling(pitfall)}
 
 
 def _first_command(card: Brief) -> str:

@@ -27,7 +27,7 @@ from skillx.search.encoders import Encoder
 from skillx.search.segment import Segment
 from skillx.search.stamps import UNSETTLED, settled_stamp, stamp
 
-FORMAT = "7"  # Raise this with any change in what is indexed.
+FORMAT = "8"  # Raise this with any change in what is indexed.
 CATALOG = "catalog"
 ABANDONED_SECONDS = 3600  # A segment that no catalog names may still be in the making until then.
 NOTICEABLE_CARDS = 200  # A couple of seconds.
@@ -58,7 +58,7 @@ class Index:
         if self._is_current(phrasings) or (self._adopt_stored() and self._is_current(phrasings)):
             return 0
         started = time.time_ns()
-        listed = list(walk(self.library.root))
+        listed = list(map(_storable, walk(self.library.root)))
         files = [path for path in listed if isinstance(path, str)]
         watched = [*_folders(self.library.root, files), *files]
         stamps = {path: settled_stamp(f"{self.library.root}/{path}", started) for path in watched}
@@ -140,6 +140,12 @@ class Index:
                 shutil.rmtree(entry, ignore_errors=True)
 
 
+def _storable(path: str | Problem) -> str | Problem:
+    if isinstance(path, str) and not path.isascii() and (shown := path.encode(errors="replace").decode()) != path:
+        return Problem(shown, "its path is not UTF-8 text; rename it")
+    return path
+
+
 def _absorb(segments: dict[str, list[str]], size: int, most: int | None) -> set[str]:
     """Take out the newest segments while the next is no bigger than all so far, and return their cards.
 
@@ -164,4 +170,4 @@ def _folders(root: Path, files: list[str]) -> Iterator[str]:
         if folder not in homes:
             with suppress(OSError), os.scandir(root / folder) as entries:
                 names = (e.name for e in entries if e.is_dir(follow_symlinks=False) and e.name not in SKIPPED_FOLDERS)
-                pending += [f"{folder}/{name}".lstrip("/") for name in names]
+                pending += [f"{folder}/{name}".lstrip("/") for name in names if _storable(name) == name]

@@ -2,11 +2,14 @@
 
 import threading
 import time
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from copy import copy
 from itertools import chain
 from typing import get_args
+
+import numpy as np
+from numpy.typing import NDArray
 
 from skillx.cards.library import Library
 from skillx.cards.model import Kind, Problem
@@ -96,24 +99,15 @@ class Searcher:
 
     def ranked(self, request: str | Request, options: Options = ANY) -> Results:
         """Each kind's shortlist in order, and the cards that were barred from it."""
-        results = Results([], [])
         with self._current() as corpus:
             query = query_of(parse(request) if isinstance(request, str) else request, self.encoder)
-            for among in (corpus.current & corpus.is_skill, corpus.current & ~corpus.is_skill):
-                if not among.any():
-                    continue
-                first = ranking.first_pass(corpus, query, among, self.encoder)
-                # The experiences of the best skill get a hearing, whatever their words.
-                refs = corpus.labelled("skills") if results.hits else ()
-                linked = [row for name, row in refs if name == results.hits[0].card.name and among[row]]
-                if rows := self._shortlist(
-                    chain(linked[: options.limit], first.order), query, options, results.excluded
-                ):
-                    results.hits.extend(ranking.rerank(corpus, query, first, rows, self.encoder, self._standings))
-        return results
+            skills = self._ranked(corpus.current & corpus.is_skill, query, options)
+            best = skills.hits[0].card.name if skills.hits else ""
+            experiences = self._ranked(corpus.current & ~corpus.is_skill, query, options, linked_to=best)
+        return Results(skills.hits + experiences.hits, skills.excluded + experiences.excluded)
 
     def errors(self, text: str, options: Options = ANY) -> list[Remedy]:
-        """The pitfalls that a traceback or a log shows: those with a fix first, then the nearest to its end."""
+        """The pitfalls that a traceback or a log shows: with a fix, then nearest its end, then this project's first."""
         log, found = symptoms.Log(text), []
         with self._current() as corpus:
             for pattern, row in corpus.labelled("symptoms"):
@@ -122,7 +116,8 @@ class Searcher:
                 card = corpus.detail(row).brief
                 for pitfall in (pitfall for pitfall in card.pitfalls if symptoms.pattern(pitfall.symptom) == pattern):
                     seen, fixed = self._standings.pitfalls.get(pitfall.key, (0, 0))
-                    order = (not pitfall.fix, distance, -len(pattern), not card.projects, card.status != "live", -fixed)
+                    is_local = bool(card.projects) == bool(options.project)
+                    order = (not pitfall.fix, distance, not is_local, -len(pattern), card.status != "live", -fixed)
                     found.append((order, Remedy(card, pitfall.tool, pitfall.symptom, pitfall.fix, seen, fixed)))
         remedies: dict[tuple[str, str], Remedy] = {}
         for _, remedy in sorted(found, key=lambda entry: (entry[0], entry[1].card.path)):
@@ -142,18 +137,28 @@ class Searcher:
                 self.refresh()
             yield self._corpus
 
-    def _shortlist(self, order: Iterable[int], query: Query, options: Options, excluded: list[Excluded]) -> list[int]:
-        rows: list[int] = []
-        size = max(ranking.SHORTLIST, options.limit)
-        for place, row in enumerate(map(int, order)):
-            card = self._corpus.detail(row)
+    def _ranked(self, among: NDArray[np.bool_], query: Query, options: Options, linked_to: str = "") -> Results:
+        """Rank one kind of card. Those that point to the skill `linked_to` get a hearing, whatever their words."""
+        if not among.any():
+            return Results([], [])
+        corpus, size = self._corpus, max(ranking.SHORTLIST, options.limit)
+        first = ranking.first_pass(corpus, query, among, self.encoder)
+        linked = (
+            [row for name, row in corpus.labelled("skills") if name == linked_to and among[row]] if linked_to else []
+        )
+        linked = linked[: options.limit]
+        rows, excluded = list[int](), []
+        for place, row in enumerate(chain(linked, (int(row) for row in first.order if row not in linked))):
+            card = corpus.detail(row)
             if not (reason := self._bar(row, options) or objection(query.request, card.bounds)):
-                rows += [] if row in rows else [row]
+                rows.append(row)
             elif place < size:
                 excluded.append(Excluded(card.brief, reason))
             if len(rows) == size:
                 break
-        return rows
+        return Results(
+            ranking.rerank(corpus, query, first, rows, self.encoder, self._standings) if rows else [], excluded
+        )
 
     def _bar(self, row: int, options: Options) -> str:
         return bar(self._corpus.detail(row).brief, options, self._corpus, self._standings)

@@ -2,6 +2,7 @@
 
 import re
 
+from skillx.cards.model import Pitfall
 from skillx.cards.quoting import ANSI
 
 MAX_LOG_LENGTH = 200_000  # Of a longer log, the start and the end are read.
@@ -19,6 +20,7 @@ VARYING = {
     "n": r"(?<![\w.])(?<!errno )(?<!code )(?<!status )(?<!error )"
     r"(?:(?<=line )|(?<=:)|(?![45][0-3]\d\b(?!\.\d| ?m?s\b)))\d+(?:[.:]\d+)*(?:[kmg]i?b|m?s)?\b",
 }
+LONE_WORD = r"\W*(?:[A-Z]?[a-z]+|(?!E(?!RROR))[A-Z]+|\w\w)\W*"  # Not `TimeoutError`, `ENOENT` or `bad_request`.
 ANY = "*"
 
 
@@ -26,6 +28,12 @@ def template(line: str) -> str:
     """An error line with placeholders for its addresses, paths, ids and numbers."""
     pattern = "|".join(f"(?P<{name}>{pattern})" for name, pattern in VARYING.items())
     return re.sub(f"(?i){pattern}", lambda found: f"<{found.lastgroup}>", line[:MAX_LINE_LENGTH])
+
+
+def is_telling(pitfall: Pitfall) -> bool:
+    """Whether a pitfall names an error. "Cause: ..." reads as a pitfall too, and its one word is in many a log."""
+    words = re.sub(PLACEHOLDER, "", pitfall.symptom).strip()
+    return not words.startswith("|") and bool(pitfall.tool or not re.fullmatch(LONE_WORD, words))
 
 
 def pattern(symptom: str) -> str:

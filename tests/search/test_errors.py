@@ -63,3 +63,11 @@ def test_a_fix_stays_in_its_project(write_experience, found):
 def test_a_fix_is_printed_for_people_and_for_models(lessons, skillx):
     for form in ("text", "prompt"):
         assert "pip install pyyaml" in skillx("search", "--format", form, "--error", TRACEBACK.format("yaml")).out
+
+
+def test_a_label_under_troubleshooting_is_not_a_symptom(write_skill, skillx):
+    write_skill(
+        "build", more="\n## Troubleshooting\n- Cause: a slow disk.\n- ERROR: see above.\n- ENOSPC: clear the cache.\n"
+    )
+    hits = skillx("search", "--json", "--error", "ERROR ENOSPC, see the log for the cause").json["hits"]
+    assert [hit["fix"] for hit in hits] == ["clear the cache."]

@@ -32,7 +32,7 @@ def test_a_request_finds_its_card_however_it_is_spelled(shop, found, request_):
 def test_chinese_finds_chinese(shop, write_skill, found):
     write_skill("minutes", "把会议记录整理成纪要，列出明天的待办事项。", not_for="预订会议室。")
     assert found("帮我整理会议纪要") == ["minutes"]
-    assert found("预订一个会议室") == found("明天天气怎么样") == []
+    assert found("预订一个会议室") == found("明天北京的天气怎么样") == []
 
 
 @pytest.mark.parametrize(
