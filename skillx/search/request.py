@@ -72,7 +72,7 @@ def sentences(text: str) -> list[str]:
 def direction(text: str) -> tuple[str, str]:
     """What goes in and what comes out, as in "PDF to Markdown" and "Markdown from a PDF"; empty if it is not said."""
     for sentence in sentences(text):
-        sentence = _pattern(ASKING, sentence).sub("", sentence)
+        sentence = _pattern(ASKING, sentence).sub("", sentence[:MAX_SENTENCE])
         if mark := _pattern(DIRECTION, sentence).search(sentence, 1):
             before, after = sentence[: mark.start()].strip(), sentence[mark.end() :].strip()
             if mark[0].lower() != "from":

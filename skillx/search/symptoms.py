@@ -48,7 +48,7 @@ class Log:
         half = MAX_LOG_LENGTH // 2
         text = text if len(text) <= MAX_LOG_LENGTH else f"{text[:half]}\n{text[-half:]}"
         rows = dict.fromkeys(reversed(re.sub(ANSI, "", text).replace("\0", "").lower().splitlines()))
-        self._lines = [_tokens(row[:MAX_LINE_LENGTH]) for row in rows]
+        self._lines = [_tokens(row) for row in rows]
         self._vocabulary = {ANY}.union(*self._lines)
 
     def shows(self, pattern: str) -> int | None:
