@@ -130,6 +130,12 @@ class Library(NamedTuple):
                     contents.cards.append(card)
         return contents
 
+    def read_for(self, name: str) -> Contents:
+        """Enough of the library for `named(name)`: that card's versions if its folder or file has the name, else all."""
+        paths, homes = list(walk(self.root)), (name, f"{EXPERIENCES}/{name}")
+        own = self.read(path for path in paths if isinstance(path, str) and place_of(path).home in homes)
+        return own if any(card.name == name for card in own.cards) else self.read(paths)
+
 
 def _is_stray_note(card: Card) -> bool:
     """Whether a loose Markdown file has nothing of a skill about it."""

@@ -3,7 +3,6 @@
 import shutil
 import sys
 from contextlib import suppress
-from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -11,13 +10,10 @@ import typer
 
 from skillx.cli.options import DryRunOption, JsonOption, LibraryOption
 from skillx.cli.output import counted, notice, say, say_json
-from skillx.errors import SkillXError
 
 if TYPE_CHECKING:
     from skillx.agents.connecting import Edit
     from skillx.cards.library import Library
-
-NO_MCP = "The MCP server needs the extra `mcp`. Install SkillX again with it, as in: pip install '.[mcp]'"
 
 
 def connect_command(
@@ -70,8 +66,6 @@ def hook_command(library: LibraryOption = None) -> None:
 
 def mcp_command(library: LibraryOption = None) -> None:
     """Serve the library to an agent over MCP, on standard input and output."""
-    if not find_spec("mcp"):
-        raise SkillXError(NO_MCP)
     from skillx.agents.hook import project_library
     from skillx.agents.server import server_for
 
@@ -109,8 +103,6 @@ def _prepare(library: "Library") -> None:
     searcher.refresh()
     for line in searcher.notices:
         notice(line)
-    if not find_spec("mcp"):
-        notice(NO_MCP)
     if not shutil.which("skillx"):
         notice(f"Agents look for skillx on the PATH, where it is not. Add this folder: {Path(sys.executable).parent}")
     elif Path(sys.prefix).is_relative_to(Path.cwd()):

@@ -115,7 +115,7 @@ def show_command(
     from skillx.evidence.confidence import standings
 
     found = Library.find(library)
-    contents, record = found.read(), standings(found)
+    contents, record = found.read_for(name), standings(found)
     card = contents.named(name, prefer="candidate" if candidate else "live")
     if candidate and card.status != "candidate":
         raise UsageError(f"{card.name} has no candidate. See the card with: skillx show {name}")

@@ -1,3 +1,5 @@
+import re
+
 import pytest
 from skills_ref import validate
 
@@ -81,3 +83,12 @@ def test_nothing_is_written_through_a_link_that_leaves_the_library(write_skill, 
     assert "outside the library" in skillx("archive", "report").err
     assert file.exists()
     assert not list(outside.iterdir())
+
+
+def test_the_settings_that_init_suggests_are_valid(write_skill, skillx, library):
+    write_skill("weekly-report", "Mail the weekly sales report to the team. Use on Mondays.")
+    skillx("init")
+    settings = library.root / "skillx.toml"
+    settings.write_text(re.sub(r"(?m)^# (?=[\[a-z])", "", settings.read_text()))
+    assert "\n[hook]" in settings.read_text()
+    assert skillx("doctor", "--json").json["findings"] == []
