@@ -30,6 +30,7 @@ from skillx.search.stamps import UNSETTLED, settled_stamp, stamp
 FORMAT = "8"  # Raise this with any change in what is indexed.
 CATALOG = "catalog"
 ABANDONED_SECONDS = 3600  # A segment that no catalog names may still be in the making until then.
+SEGMENT_CARDS = 2500  # Indexing takes about 0.1 MB of memory for each card of a segment.
 NOTICEABLE_CARDS = 200  # A couple of seconds.
 
 Progress = Callable[[str], None]
@@ -71,10 +72,13 @@ class Index:
         changed |= _absorb(kept, len(changed), most)
         if self._progress and len(changed) >= NOTICEABLE_CARDS:
             self._progress(f"Indexing {len(changed):,} cards. Later searches will not wait for this.")
-        cards, unread = self.library.read(sorted(changed))
-        self._add([document_of(c, phrasings.of(c)) for c in cards if c.status != "archived"], kept)
         problems = [path for path in listed if isinstance(path, Problem)]
-        problems += [problem for problem in self.catalog.problems if problem.path in unchanged] + unread
+        problems += [problem for problem in self.catalog.problems if problem.path in unchanged]
+        paths = sorted(changed)
+        for start in range(0, len(paths), SEGMENT_CARDS):
+            cards, unread = self.library.read(paths[start : start + SEGMENT_CARDS])
+            self._add([document_of(card, phrasings.of(card)) for card in cards if card.status != "archived"], kept)
+            problems += unread
         superseded = self.catalog.segments.keys() - kept.keys()
         self._use(Catalog(stamps, kept, phrasings, sorted(set(problems))))
         with suppress(OSError, UnicodeEncodeError):
@@ -155,7 +159,7 @@ def _absorb(segments: dict[str, list[str]], size: int, most: int | None) -> set[
     for name, paths in reversed(list(segments.items())):
         current = set(filter(None, paths))
         total = size + len(absorbed)
-        if not current or (len(current) <= total and (most is None or total + len(current) <= most)):
+        if not current or (len(current) <= total and total + len(current) <= (most or SEGMENT_CARDS)):
             absorbed |= current
             del segments[name]
     return absorbed

@@ -130,3 +130,8 @@ def test_an_impatient_searcher_leaves_many_cards_for_later(write_skill, library)
     assert (names(hurried, "calibrate widget 7"), hurried.behind) == ([], 30)
     Searcher(library).refresh()
     assert (names(hurried, "calibrate widget 7")[0], hurried.behind) == ("widget-7", 0)
+
+
+def test_a_library_larger_than_one_segment_is_indexed_whole(shop, found, monkeypatch):
+    monkeypatch.setattr("skillx.search.index.SEGMENT_CARDS", 2)
+    assert found("sales report") + found("convert a pdf") == ["sales-report", "pdf-to-markdown"]
