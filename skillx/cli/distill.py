@@ -6,17 +6,15 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from skillx.cli.options import DryRunOption, JsonOption, LibraryOption
-from skillx.cli.output import counted, say, say_json
+from skillx.cli.output import say, say_json
 from skillx.errors import SkillXError
 
 if TYPE_CHECKING:
     from skillx.cards.library import Library
-    from skillx.lifecycle.explaining import Reason
     from skillx.lifecycle.learning import CardReport
     from skillx.lifecycle.polishing import Polished
 
 COLORS = {"live": "green", "candidate": "yellow"}
-SHOWN_RUNS = 3
 
 
 def distill_command(
@@ -94,16 +92,3 @@ def _needs(report: "CardReport") -> list[str]:
     runs = [f"{missing} more verified run{'s' * (missing > 1)}"] if missing > 0 else []
     lacks = [f"lacks {', '.join([*runs, *report.lacks])}"] if runs or report.lacks else []
     return lacks + [f"waits for a person: {reason}" for reason in report.waits[:1]]
-
-
-def print_reasons(reasons: Sequence["Reason"]) -> None:
-    """Each line of a card, with its evidence under it."""
-    for reason in reasons:
-        say(f"{reason.line:>4}  {reason.text}")
-        if reason.runs:
-            more = ", ..." if len(reason.runs) > SHOWN_RUNS else ""
-            examples = ", ".join(run[:8] for run in reason.runs[:SHOWN_RUNS]) + more
-            source = f"{counted(len(reason.runs), 'run')}, {reason.verified} verified ({examples})"
-        else:
-            source = "no run on this machine shows it"
-        say(f"      {'distilled' if reason.author == 'skillx' else 'written by a person'}: {source}", "cyan")

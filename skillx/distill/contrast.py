@@ -53,9 +53,10 @@ def failure_claims(job: Job, stages: Sequence[Stage], cases: Sequence[Case], say
             found.setdefault(key, []).append(case)
     for (step, error), met in errors(stages, cases).items():
         rank = SLIP if PASSING.search(error) else REFUSED if step == job.anchor else STUMBLED
-        if job.in_shell and step != job.anchor and WORK.search(error):
-            rank = UNEXPLAINED  # A check that objects to the code has done what it is for.
-        found[rank, say("stumbled", tool=code(step), error=code(error))] = met
+        # A check that objects to the code has done what it is for.
+        objects = job.in_shell and step != job.anchor and (WORK.search(error) or error.startswith("<path>:<n>"))
+        if not (objects and job.sort == "checks"):
+            found[UNEXPLAINED if objects else rank, say("stumbled", tool=code(step), error=code(error))] = met
     ranked = sorted(found, key=lambda key: (key[0], -len(found[key]), key[1]))
     return [Claim("failure_case", Line(say.finish(text)), ids(found[rank, text])) for rank, text in ranked]
 

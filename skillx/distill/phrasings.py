@@ -26,9 +26,13 @@ INTRODUCTION = re.compile(
     r"(?i:\bmy (?:\w+ )?(?:name|e-?mail|zip|phone|number|id|password)(?: \w+)?(?: is|['’]s|:)|\bname:|\bcall me\b)"
     r"|\b(?:I['’]m|I am|[Tt]his is|[Ii]t['’]s) <|^(?:<\w+>|[A-Z]\w+) here\b|我(?:叫|姓|的名字)"
 )
-SURNAME = "[王李张刘陈杨黄赵吴周徐孙马朱胡郭何高林罗郑梁谢宋唐许韩冯邓曹彭曾肖田董袁潘蒋蔡余杜叶程苏魏吕丁沈姚卢姜崔钟谭陆汪范]"
+SURNAME = (
+    "[王李张刘陈杨黄赵吴周徐孙马朱胡郭何高林罗郑梁谢宋唐许韩"
+    "冯邓曹彭曾肖田董袁潘蒋蔡余杜叶程苏魏吕丁沈姚卢姜崔钟谭陆汪范]"
+)
 CAPITALISED = re.compile(
-    r"(?<=[^.!?] )(?!I\b)[A-Z][a-z]+(?: [A-Z][a-z]+)*\b|^[A-Z][a-z]+(?:(?: [A-Z][a-z]+)+\b|(?=['’]s | (?:wants|needs|asked|said|called|here)\b))"
+    r"(?<=[^.!?] )(?!I\b)[A-Z][a-z]+(?: [A-Z][a-z]+)*\b"
+    r"|^[A-Z][a-z]+(?:(?: [A-Z][a-z]+)+\b|(?=['’]s | (?:wants|needs|asked|said|called|here)\b))"
 )
 PARTICULARS = [
     (re.compile(pattern), placeholder)

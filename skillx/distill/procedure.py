@@ -15,9 +15,9 @@ from skillx.distill.vocabulary import HANDOVER_TOOL, is_a, words_of
 AGREED = 0.5  # More than this share of the runs make a step.
 # A change that fewer runs make is a detour. A look or another job is cheaper to leave out; a shell is noisier.
 BRANCH_SHARE = 0.15
-MINOR_BRANCH_SHARE = 0.3
+MINOR_BRANCH_SHARE = 0.4
 INSEPARABLE = 0.85  # A remedy, a handover or another job is a step only if so many runs have it.
-MIN_PLAIN = 3
+MIN_PLAIN = 8  # Conversations that did the job alone, before what they lack is held against a move.
 MAX_STEPS = 12
 MAX_BRANCHES = 12
 MAX_TOGETHER = 0.4  # Two tools with like names that meet in fewer of their runs are ways to do one thing.
@@ -42,7 +42,7 @@ class Stage(NamedTuple):
 
 
 def agree(job: Job, cases: Sequence[Case], others: Sequence[Case], jobs: Collection[Job]) -> list[Stage]:
-    """Each step in order, followed by its branches. `others` have a say in the order alone; `jobs` are all there are."""
+    """Each step in order, followed by its branches. `others` have a say in the order alone."""
     takers: dict[str, list[Case]] = {}
     for case in cases:
         for other in case.jobs:

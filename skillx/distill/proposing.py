@@ -53,7 +53,7 @@ class Proposing:
         draftings = []
         for job in self.jobs:
             if proven(job.id) and not self.study.proof(self.study.jobs[job]):
-                continue  # The verified runs are in other clones, and the claims here must not go live on their strength.
+                continue  # The verified runs are in other clones. Claims made here must not ride on them.
             wanted = proven(job.id) or self._seen(job) >= RECURRING or job in self._clear
             if self.catalogue.knows(job.id) or (wanted and not self._has_twin(job)):
                 drafting = Drafting(job, self.study, self.names, proven=proven(job.id))

@@ -31,7 +31,8 @@ MAX_ENVIRONMENTS = 3  # A job that has worked in more is not tied to any.
 # An error that says what must be true beforehand, and not just that something broke.
 PRECONDITION = re.compile(
     r"(?i)can(?:no|['’])t be|\b(?:must|should|only)\b|not (?:allowed|permitted|supported|eligible|enough)|unsupported"
-    r"|insufficient|missing|required|already|exceed|too (?:large|many|long)|不能|必须|只能|不支持|不允许|缺少|不足|超过|已经"
+    r"|insufficient|missing|required|already|exceed|too (?:large|many|long)"
+    r"|不能|必须|只能|不支持|不允许|缺少|不足|超过|已经"
 )
 
 
@@ -127,7 +128,7 @@ class Drafting:
         return [case for case in here if case.names <= path and any(move.failed for move in case.notes.moves)]
 
     def _pitfalls(self, lessons: Sequence[Lesson], cases: Sequence[Case]) -> list[Claim]:
-        """The lessons of this job's own steps. One of a step that other jobs share needs a fix, or to be mostly here."""
+        """The lessons of this job's steps. One of a step that other jobs share needs a fix, or to be mostly here."""
         met = errors(self.stages, cases)
         own = []
         for lesson in lessons:
@@ -150,8 +151,8 @@ class Drafting:
         for (step, error), met in errors(self.stages, cases).items() if not (rival and rival.state) else ():
             final = all(case.uses(step)[-1].failed for case in met) and any(case.failed for case in met)
             if PRECONDITION.search(error) and not PASSING.search(error) and (final or not (rival or scoped)):
-                line = Line(self.say.sentence("refused", tool=code(step), error=code(error)))
-                yield Claim("not_for", line, ids(met), held=dict.fromkeys(ids(met), final))
+                line = self.say.sentence("refused", tool=code(step), error=code(error))
+                yield Claim("not_for", Line(line), ids(met), held=dict.fromkeys(ids(met), final))
                 return
 
     def _title(self, job: Job) -> str:

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import takewhile
 
 from skillx.cards.model import Line
 from skillx.cards.quoting import code
@@ -10,7 +11,7 @@ from skillx.distill.commands import agreed_command
 from skillx.distill.conditions import ALWAYS, MIN_RULE_CONVERSATIONS, condition, state_of
 from skillx.distill.jobs import Job
 from skillx.distill.moves import EDIT
-from skillx.distill.procedure import AGREED, Stage
+from skillx.distill.procedure import AGREED, MINOR_BRANCH_SHARE, Stage
 from skillx.distill.proposal import Claim
 from skillx.distill.study import Case, conversations, ids
 from skillx.distill.wording import Voice
@@ -27,26 +28,34 @@ def step_claims(
 ) -> Iterator[Claim]:
     """`titles` says in words what each tool that is a job of its own does."""
     asked = False
+    # Another way to do a step, which few runs took, is mentioned in that step.
+    asides = [each for each in stages if each.instead and len(each.cases) < MINOR_BRANCH_SHARE * len(cases)]
     for place, stage in enumerate(stages):
+        if stage in asides:
+            continue
         agreed = [case for case, move in zip(stage.cases, stage.moves, strict=True) if move.agreed and move.acts]
         weighty = stage.name == job.anchor or not (job.in_shell or stage.branch)
         if weighty and not asked and len(agreed) >= REGULARLY * len(stage.cases):
             asked = True
             yield Claim("steps", Line(say.sentence("confirm")), ids(agreed))
-        nested = stage.branch and not all(each.branch for each in stages[:place])
-        if stage.side:
-            text = say("call", tool=code(stage.name), details="")
-        else:
-            text = _imperative(job, stage, {each.name for each in stages[:place]}, say)
+        text = _imperative(job, stage, {each.name for each in stages[:place]}, say)
         if stage.branch:
-            text = say(
-                "branch",
-                condition=_variant_condition(stage, say)
-                if stage.instead
-                else condition(job, stage, cases, titles, say),
-                step=text,
-            )
-        yield Claim("steps", Line(say.finish(text), depth=int(nested)), ids(stage.cases))
+            text = _branch(job, stage, text, cases, titles, say)
+        variants = takewhile(lambda each: each.instead, stages[place + 1 :] if not stage.branch else ())
+        notes = [
+            _branch(job, each, _imperative(job, each._replace(side=True), set(), say), cases, titles, say)
+            for each in variants
+            if each in asides
+        ]
+        nested = stage.branch and not all(each.branch for each in stages[:place])
+        yield Claim("steps", Line(say.sentences([text, *notes]), depth=int(nested)), ids(stage.cases))
+
+
+def _branch(job: Job, stage: Stage, step: str, cases: Sequence[Case], titles: Mapping[str, str], say: Voice) -> str:
+    if not stage.instead:
+        return say("branch", condition=condition(job, stage, cases, titles, say), step=step)
+    told = [code(argument.name) for argument in _arguments(stage)[0] if argument.source in (REQUEST, USER)]
+    return say("branch", condition=say("if given", names=say.listed(told)) if told else say("or"), step=step)
 
 
 def tool_of(stage: Stage) -> str:
@@ -84,7 +93,7 @@ def frame_claims(job: Job, stages: Sequence[Stage], others: Sequence[Case], say:
 def _imperative(job: Job, stage: Stage, steps: set[str], say: Voice) -> str:
     if stage.name == EDIT:
         return say("edit")
-    arguments, choices = _arguments(stage)
+    arguments, choices = ([], {}) if stage.side else _arguments(stage)
     by_source: dict[str, list[str]] = {}
     for argument in arguments:
         values = choices.get(argument.name, [])
@@ -95,7 +104,9 @@ def _imperative(job: Job, stage: Stage, steps: set[str], say: Voice) -> str:
     repeats = sum(len({move.values for move in case.uses(stage.name)}) > 1 for case in stage.cases)
     if job.sort == "repair" and stage.name == job.anchor:
         details += say("until")
-    elif repeats >= REPEATED * len(stage.cases) and (arguments or "id>" in tool_of(stage)):
+    elif repeats >= REPEATED * len(stage.cases) and (
+        arguments or (stage.name == job.anchor and "id>" in tool_of(stage))
+    ):
         details += say("each")
     tool = code(tool_of(stage)) + (say("instead") if stage.instead else "")
     return say("run" if stage.moves[0].command else "call", tool=tool, details=details)
@@ -149,8 +160,3 @@ def _from(source: str, names: str, say: Voice) -> str:
         say("request") if each == REQUEST else say("user") if each == USER else code(each) for each in source.split()
     ]
     return say("from", names=names, places=say.listed(places, "or")) if places else names
-
-
-def _variant_condition(stage: Stage, say: Voice) -> str:
-    told = [code(argument.name) for argument in _arguments(stage)[0] if argument.source in (REQUEST, USER)]
-    return say("if given", names=say.listed(told)) if told else say("or")

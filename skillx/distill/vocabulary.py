@@ -7,53 +7,57 @@ from skillx.search.analysis import terms
 
 # Tools that tidy up or present what another one did. The job is that other one's.
 INCIDENTAL_TOOL = re.compile(
-    r"(?:format|display|output|respond|final|finish|done|clean ?up|log ?(?:in|out)|sign (?:in|out)|authenticate|wait|sleep)\b.*"
-    r"|(?:render|print|log|close|save|write|edit)(?: (?:output|result|table|markdown|event|session|connection|browser|file)s?)?"
+    r"(?:format|display|output|respond|final|finish|done|clean ?up|(?:log|sign) ?(?:in|out)|authenticate|wait)\b.*"
+    r"|(?:render|print|log|close|save|write|edit|sleep)"
+    r"(?: (?:output|result|table|markdown|event|session|connection|browser|file)s?)?"
     r"|(?:get|refresh|fetch) .*token|格式化.*|登录.*"
 )
 # Tools that pass a thing on. They are the job only of a run that changed nothing else.
 HANDOVER_TOOL = re.compile(
-    r"(?:notify|escalate|(?:send|post) (?:\w+ )?(?:e?mail|message|sms|notification)|(?:hand|transfer)\w* (?:off|over|to))"
-    r"\b.*|通知.*|转人工.*"
+    r"(?:notify|escalate|(?:send|post) (?:\w+ )?(?:e?mail|message|sms|notification)"
+    r"|(?:hand|transfer)\w* (?:off|over|to))\b.*|通知.*|转人工.*"
 )
 # Tools that ask whether something works.
 PROBE_TOOL = re.compile(
-    r"(?:check(?! (?:in|out))|can|is|verify|validate|ping|probe|diagnose|test)\b.*|.*\b(?:test|check)|(?:检查|检测|测试).*"
+    r"(?:check(?! (?:in|out))|can|is|verify|validate|ping|probe|diagnose|test)\b.*|.*\b(?:test|check)"
+    r"|(?:检查|检测|测试).*"
 )
 # What every general agent has for looking round, and for keeping its own notes. Using these is no procedure.
 BROWSING_TOOL = re.compile(
-    r"(?:read|view|open|list|find|search|glob|grep|ls)(?: (?:many )?(?:files?|dir\w*|code\w*|file content|search))?"
+    r"read|view|open|find|glob|grep|ls|(?:read|view|open|list|find|search|grep) (?:many )?(?:file|dir|code|search).*"
     r"|(?:file|code\w*|tool) (?:read|search)|(?:google )?web ?(?:search|fetch)|str replace.*|lsp|think\w*"
-    r"|todo.*|task(?: \w+)?|agent|skill|.*\bplan(?: mode)?|ask user.*|write (?:todos|stdin)"
+    r"|todo.*|task(?: \w+)?|agent|skill|(?:update|enter|exit) plan(?: mode)?|ask user.*|write (?:todos|stdin)"
     r"|(?:bash|shell) output|kill \w*sh\w*"
 )
 CHECK_WORD = re.compile(r"(?i)test|spec\b|lint|fmt|format|check|vet\b|clippy|build|compile|mypy|ruff|tsc|tox|nox|jest")
 # Commands that any work may need on the way. They can be steps of a job, and never are one.
 EVERYDAY_COMMAND = re.compile(
-    r"git(?! (?:rebase|merge|cherry-pick|tag|revert|bisect|submodule|worktree add)\b).*|.* (?:install|sync|clean|run|init)"
-    r"|python|node|ruby|perl|(?:ba|z)?sh|open|kill\w*|pkill|export|tar|unzip|uuidgen|.* (?:checks|checkout|watch)"
+    r"git(?! (?:rebase|merge|cherry-pick|tag|revert|bisect|submodule|worktree add)\b).*"
+    r"|.* (?:install|sync|clean|run|init|checks|checkout|watch)"
+    r"|python|node|ruby|perl|(?:ba|z)?sh|open|kill\w*|pkill|export|tar|unzip|uuidgen"
 )
+# Commands that send work out into the world.
+OUTWARD_COMMAND = re.compile(r"(?:gh|glab) .*|.*(?: (?:POST|PUT|PATCH|DELETE)\b|deploy|publish|release|upload|push).*")
+
 CONSENT = re.compile(
-    r"(?i)\W*(?:yes|yeah|yep|sure|ok(?:ay)?|correct|confirm(?:ed)?|approved?|go ahead|do it|proceed|sounds good|lgtm)\b"
-    r"|.*\b(?:go ahead|please proceed|I confirm|yes,? please)\b|\W*(?:是的?|对的?|好的?|可以|确认|确定|同意|没问题|行|嗯)(?:\W|$|吧|了)"
+    r"(?i)\W*(?:yes|yeah|yep|sure|ok(?:ay)?|correct|confirm(?:ed)?|approved?|do it|proceed|sounds good|lgtm)\b"
+    r"|.*\b(?:go ahead|please proceed|I confirm|yes,? please)\b"
+    r"|\W*(?:是的?|对的?|好的?|可以|确认|确定|同意|没问题|行|嗯)(?:\W|$|吧|了)"
 )
 TROUBLE = re.compile(
-    r"(?i)\b(?:issues?|problems?|trouble|unable|can(?:no|['’])t|(?:not|n['’]t) work\w*|fail\w*|broken|down|slow|stuck)\b"
-    r"|无法|不能|不了|不上|故障|失败|报错|异常|很慢|太慢"
+    r"(?i)\b(?:(?:issues?|problems?) with|trouble|unable|can(?:no|['’])t|(?:not|n['’]t) work\w*|fail\w*|broken"
+    r"|(?:is|are|went) down|slow|stuck)\b|无法|不能|不了|不上|故障|失败|报错|异常|很慢|太慢"
 )
 ASKING = re.compile(
-    r"(?i)\b(?:want|need|like to|please|can (?:you|I|we)|could (?:you|I|we)|help me|let['’]s|hoping)\b|想|要|请|帮|麻烦"
+    r"(?i)\b(?:want|need|like to|please|(?:can|could) (?:you|I|we)|help me|let['’]s|hoping)\b|想|要|请|帮|麻烦"
 )
 QUESTION = re.compile(
-    r"(?i)\b(?:wh(?:at|en|ere|ich|o)|how (?:much|many|long)|check|know|find|look(?:ing)? (?:up|for)|tell me|show|status)\b"
-    r"|查|多少|什么|哪|看看"
-)
-# Commands that send work out into the world. Among edits, any other that nobody asked for was only an experiment.
-OUTWARD_COMMAND = re.compile(
-    r"(?:gh|glab) .*|.* (?:POST|PUT|PATCH|DELETE)\b.*|.*(?:deploy|publish|release|upload|push).*"
+    r"(?i)\b(?:wh(?:at|en|ere|ich|o)|how (?:much|many|long)|check|know|find|look(?:ing)? (?:up|for)|tell me|show"
+    r"|status)\b|查|多少|什么|哪|看看"
 )
 RUN_CHECKS = re.compile(
-    r"(?i)(?:^|\b(?:please|you|we|and|then|let['’]s) )(?:(?:re-?)?run|fix)\b.{0,20}\b(?:tests?|lint\w*|checks?|ci)\b|(?:跑|运行|执行).{0,6}测试"
+    r"(?i)(?:^|\b(?:please|you|we|and|then|let['’]s) )(?:re-?)?run\b.{0,20}\b(?:tests?|lint\w*|checks?|ci)\b"
+    r"|(?:跑|运行|执行).{0,6}测试"
 )
 # Words that any request may have. They are no sign of one job.
 SMALL_TALK = frozenset(

@@ -88,6 +88,9 @@ class Voice(NamedTuple):
     def finish(self, text: str) -> str:
         return text[:1].upper() + text[1:] + ("。" if self.chinese else ".")
 
+    def sentences(self, texts: Iterable[str]) -> str:
+        return ("" if self.chinese else " ").join(map(self.finish, texts))
+
     def listed(self, items: Iterable[str], last: str = "and") -> str:
         *others, final = items
         if self.chinese:
