@@ -72,7 +72,8 @@ def test_the_next_version_keeps_a_persons_edits_and_once_removed_stays_away(inge
         "Call `get_rental`, and read it aloud.",
         "Call `get_bookings`.",
     ]
-    assert "3. Call `extend_rental`" in (candidate := live.with_name("candidate.md")).read_text()
+    candidate = live.with_name("candidate.md")
+    assert "3. Call `extend_rental`" in candidate.read_text()
     candidate.unlink()
     ingest(runs.extend(runs.call("get_bookings")))
     skillx("distill")

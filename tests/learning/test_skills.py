@@ -55,8 +55,8 @@ def test_a_run_with_no_request_makes_a_candidate_that_search_finds(skillx, share
 def test_steps_say_what_the_runs_agree_on_and_where_each_value_comes_from(ingest, desk, said):
     assert set(ingest(*desk)) == {"close-rental", "refund-deposit"}
     assert said("close-rental", "steps") == [
-        "Call `find_rider_by_name` with `name` from the user when asked.",
-        "If the user gives `badge`: call `find_rider_by_badge` instead with `badge` (as BNNNN) from the user when asked.",
+        "Call `find_rider_by_name` with `name` from the user when asked."
+        " If the user gives `badge`: call `find_rider_by_badge` instead.",
         "Call `get_rental` with `rental_id` from `find_rider_by_name`, once for each.",
         "Ask the user to confirm, and wait for a yes.",
         "Call `close_rental` with `rental_id` from `find_rider_by_name`.",
