@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from skillx.errors import SkillXError
 from skillx.search.sealed import Files
 
-Floats = NDArray[np.float32]
+Floats = NDArray[np.floating]
 
 TOKENIZER = "tokenizer.json"
 DIRECTIONS = "directions"
