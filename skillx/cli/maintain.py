@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 import typer
 
 from skillx.cli.options import DryRunOption, JsonOption, LibraryOption, NameArgument
-from skillx.cli.output import say, say_json, shown
+from skillx.cli.output import notice, say, say_json, shown
 
 
 def promote_command(
@@ -18,10 +18,13 @@ def promote_command(
 ) -> None:
     """Make a candidate live, or serve a withheld card again, on your word."""
     from skillx.cards.library import Library
-    from skillx.lifecycle.promotion import promote
+    from skillx.lifecycle.promotion import flaws, promote
 
     found = Library.find(library)
     card = promote(found, name, not_for=not_for or (), failure_case=failure_case, dry_run=dry_run)
+    for flaw in flaws(found, card)[:1]:
+        cure = "Run: skillx doctor --fix" if flaw.fix else flaw.mend
+        notice(f"{shown(found.root / card.path)}:{flaw.line}: other agents may not load it. {flaw.message} {cure}")
     if as_json:
         say_json({"name": card.name, "status": card.status, "path": found.root / card.path})
     else:

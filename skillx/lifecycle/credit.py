@@ -112,7 +112,8 @@ def _span(run: Run) -> tuple[str, str]:
     if (start := _start(run)) is None:
         return "", ""
     longest = (datetime.max - start.replace(tzinfo=None)).total_seconds() - 1
-    return start.strftime(TIME), (start + timedelta(seconds=max(0, min(run.seconds or 0, longest)))).strftime(TIME)
+    seconds = max(0, run.seconds or 0) + (not start.microsecond)  # A start in whole seconds was rounded down.
+    return start.strftime(TIME), (start + timedelta(seconds=min(seconds, longest))).strftime(TIME)
 
 
 def _time(run: Run, arrival: int) -> str:

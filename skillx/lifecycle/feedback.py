@@ -47,7 +47,7 @@ def feedback(
     if step and outcome != "failure":
         raise UsageError("--step names the step that failed, so it goes with --outcome failure.")
     with recording(library, dry_run=dry_run) as (change, ledger):
-        contents = library.read()
+        contents = library.read_for(name)
         card = contents.named(name, prefer=version or "live")
         if version and card.status != version:
             raise UsageError(f"{card.name} has no {version} version.")

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 from skillx.cards.editing import add_lines, replace_line
 from skillx.cards.layout import place_of
@@ -16,8 +17,11 @@ from skillx.evidence.serving import masked
 from skillx.evidence.used import Decider, Decision
 from skillx.lifecycle.trials import decide
 
+if TYPE_CHECKING:
+    from skillx.review.finding import Flaw
+
 FLAGS = {"a boundary": "--not-for TEXT", "a failure case": "--failure-case TEXT"}
-SPEC_RULES = ("conflict-marker", "broken-front-matter", "spec-name", "spec-value", "spec-key", "spec-syntax")
+SPEC_RULES = ("broken-front-matter", "spec-name", "spec-value", "spec-key", "spec-syntax")
 
 
 def promote(
@@ -25,7 +29,7 @@ def promote(
 ) -> Card:
     """Make a candidate or an archived card live after filling its gaps, or have a withheld card served again."""
     with recording(library, dry_run=dry_run) as (change, ledger):
-        contents = library.read()
+        contents = library.read_for(name)
         draft = contents.named(name, prefer="candidate")
         card = _fill(_fill(draft, "not_for", not_for), "failure_case", [failure_case] if failure_case else [])
         change.edit(draft, card.text)
@@ -44,7 +48,7 @@ def promote(
 def archive(library: Library, name: str, *, reason: str = "", candidate: bool = False, dry_run: bool = False) -> Card:
     """Stop serving a card, or with `candidate` only its next version."""
     with recording(library, dry_run=dry_run) as (change, ledger):
-        card = library.read().named(name, prefer="candidate" if candidate else "live")
+        card = library.read_for(name).named(name, prefer="candidate" if candidate else "live")
         if candidate and card.status != "candidate":
             raise UsageError(f"{card.name} has no candidate.")
         if card.status == "archived":
@@ -58,7 +62,7 @@ def archive(library: Library, name: str, *, reason: str = "", candidate: bool = 
 def rollback(library: Library, name: str, *, dry_run: bool = False) -> Card:
     """Restore the version that was live before, byte for byte. For an archived card, that is its last one."""
     with recording(library, dry_run=dry_run) as (change, ledger):
-        contents = library.read()
+        contents = library.read_for(name)
         card = contents.named(name)
         versions = versions_of(card, contents.cards)
         chosen = card if card.status == "archived" and card.path == name.replace("\\", "/") else None
@@ -105,20 +109,26 @@ def _reinstate(ledger: Ledger, card: Card) -> bool:
 
 
 def _require_whole(library: Library, card: Card, name: str) -> None:
-    """Refuse a card with gaps, and a skill that other agents could not load."""
-    from skillx.review.checking import scope_of
-    from skillx.review.rules import RULES
-    from skillx.review.subject import Subject
-
+    """Refuse a card with gaps, or with a merge conflict in it."""
     file = library.root / card.path
     if lacks := card.lacks + (["a description"] if card.kind == "skill" and Line(card.description).is_filler else []):
         flags = " ".join(FLAGS[gap] for gap in lacks if gap in FLAGS)
         cure = f", or run: skillx promote {name} {flags}" if flags else "."
         raise SkillXError(f"{card.name} lacks {' and '.join(lacks)}. Edit {file}{cure}")
-    subject = Subject(replace(card, status="candidate"), scope_of(library), head=file.read_bytes()[:3])
-    if flaw := next((flaw for rule in SPEC_RULES for flaw in RULES[rule].check(subject)), None):
-        cure = " Or run: skillx doctor --fix" if flaw.fix and card.status == "candidate" else ""
-        raise SkillXError(f"{file}:{flaw.line}: agents could not load this skill. {flaw.message} {flaw.mend}{cure}")
+    if conflicts := flaws(library, card, ["conflict-marker"]):
+        raise SkillXError(f"{file}:{conflicts[0].line}: {conflicts[0].message} {conflicts[0].mend}")
+
+
+def flaws(library: Library, card: Card, rules: Sequence[str] = SPEC_RULES) -> "list[Flaw]":
+    """What some of doctor's rules find in a card; by default, why stricter agents may not load it."""
+    from skillx.review.checking import scope_of
+    from skillx.review.rules import RULES
+    from skillx.review.subject import Subject
+
+    file = library.file(card.path)
+    head = (file.read_bytes() if file.exists() else card.text.encode())[:3]  # After a dry run it is not there.
+    subject = Subject(replace(card, status="live"), scope_of(library), head=head)
+    return [flaw for rule in rules for flaw in RULES[rule].check(subject)]
 
 
 def _fill(card: Card, section: Section, texts: Sequence[str]) -> Card:

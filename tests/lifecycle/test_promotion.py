@@ -24,12 +24,17 @@ def test_promote_fills_the_gaps_and_writes_a_valid_skill(skillx, report_skill):
     ],
     ids=lambda text: text[-20:],
 )
-def test_promote_refuses_what_the_validator_of_the_spec_rejects(skillx, report_skill, old, new):
+def test_promote_warns_of_what_the_validator_of_the_spec_rejects(skillx, report_skill, old, new):
     candidate = report_skill(file="candidate.md")
     candidate.write_text(candidate.read_text().replace(old, new), encoding="utf-8")
     result = skillx("promote", "weekly-report")
-    assert result.code == 1 and "candidate.md:" in result.err
-    assert validate(candidate.rename(candidate.with_name("SKILL.md")).parent)
+    assert result.code == 0 and "other agents may not load it" in result.err
+    assert validate(candidate.parent)
+
+
+def test_promote_refuses_a_merge_conflict(skillx, report_skill):
+    candidate = report_skill(file="candidate.md", more="<<<<<<< HEAD\nOurs.\n=======\nTheirs.\n>>>>>>> other\n")
+    assert "merge conflict" in skillx("promote", "weekly-report").err and candidate.exists()
 
 
 def test_promote_refuses_a_description_that_is_still_to_do(skillx, write_skill):
