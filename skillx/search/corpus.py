@@ -43,7 +43,7 @@ class Corpus:
 
     def cosines(self, vector: Floats) -> Floats:
         """For each field, every card's cosine with a unit vector."""
-        return np.concatenate([segment.vectors @ vector for segment in self.segments], axis=1)
+        return np.concatenate([np.vecdot(segment.vectors, vector) for segment in self.segments], axis=1)
 
     def versions(self, card: Brief) -> list[Brief]:
         """The live version and the candidate, if the card's folder has both."""

@@ -44,7 +44,7 @@ def likeness(query: Query, cards: Sequence[Detail], model: StaticEncoder | None)
     vectors = np.array([model.word(word) for word in query.words])
     # The cards share many tokens, and reading a token's row is most of the cost.
     tokens, places = np.unique(np.frombuffer(b"".join(card.tokens for card in cards), np.uint32), return_inverse=True)
-    near = _nearness(unit(vectors) @ model.directions.take(tokens, axis=0).T)[:, places]
+    near = _nearness(model.directions.take(tokens, axis=0), unit(vectors)).T[:, places]
     start = 0
     for at, card in enumerate(cards):
         own = near[:, start : start + len(card.tokens) // 4]
@@ -61,7 +61,7 @@ def name_coverage(query: Query, cards: Sequence[Detail], model: StaticEncoder | 
     said = np.array([stem(word) in query.terms for word in vocabulary], np.float32)
     if model and vocabulary and query.words:
         asked, named = (unit(np.array([model.word(word) for word in some])) for some in (query.words, vocabulary))
-        said = np.maximum(said, _nearness(asked @ named.T).max(axis=0))
+        said = np.maximum(said, _nearness(asked, named).max(axis=0))
     has = np.array([[word in name for word in vocabulary] for name in names], np.float32)
     weights = has * rarity(has.sum(axis=0), len(cards))
     return np.asarray(weights @ said / np.maximum(weights.sum(axis=1), 1e-6))
@@ -84,5 +84,7 @@ def _occur(parts: Sequence[str], texts: Sequence[str]) -> Floats:
     return np.array([[part in text for part in parts] for text in texts], np.float32)
 
 
-def _nearness(cosines: Floats) -> Floats:
+def _nearness(some: Floats, others: Floats) -> Floats:
+    """For each pair of unit vectors, their cosine on a scale from unrelated to synonym."""
+    cosines = np.vecdot(some[:, None], others)  # `@` would wake BLAS's threads: slow on a busy machine.
     return np.asarray(np.clip((cosines - UNRELATED) / (SYNONYM - UNRELATED), 0, NEARLY))
