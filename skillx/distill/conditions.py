@@ -10,7 +10,7 @@ from skillx.distill.moves import Move
 from skillx.distill.phrasings import terms_of
 from skillx.distill.procedure import Stage
 from skillx.distill.study import Case, conversations
-from skillx.distill.vocabulary import words_of
+from skillx.distill.vocabulary import HANDOVER_TOOL, is_a, words_of
 from skillx.distill.wording import Voice
 
 ALWAYS = 0.95  # Leaves room for a run in which the wrong record was read last.
@@ -24,8 +24,9 @@ def state_of(anchor: str, cases: Sequence[Case]) -> dict[tuple[str, str], list[C
     seen: dict[tuple[str, str], list[Case]] = {}
     looked = [(case, given) for case in cases for move in case.uses(anchor)[:1] if (given := move.given)]
     for case, given in looked:
-        for shown in given:
-            seen.setdefault(shown, []).append(case)
+        for tool, fact in given:
+            if _is_state(fact) or _shared(anchor, fact):  # Any other switch may just have been so in all these runs.
+                seen.setdefault((tool, fact), []).append(case)
     enough = conversations(case for case, _ in looked) >= MIN_RULE_CONVERSATIONS and 2 * len(looked) > len(cases)
     return {shown: seen[shown] for shown in sorted(seen) if enough and len(seen[shown]) >= ALWAYS * len(looked)}
 
@@ -43,7 +44,7 @@ def condition(job: Job, stage: Stage, cases: Sequence[Case], titles: Mapping[str
         # Among many facts one will fit by chance. So it must be about what the branch does, or a state that never errs.
         if not fact
         or _shared(stage.name, fact)
-        or (STATE_FIELD.fullmatch(fact.partition(":")[0]) and MIN_RULE_CONVERSATIONS <= count == everywhere[tool, fact])
+        or (_is_state(fact) and MIN_RULE_CONVERSATIONS <= count == everywhere[tool, fact])
     ]
     if telling:
         *_, tool, fact = max(telling)
@@ -52,11 +53,19 @@ def condition(job: Job, stage: Stage, cases: Sequence[Case], titles: Mapping[str
         return say("if needed")
     looks = Counter(move.name for case in stage.cases for move in _before(case, stage.name)[-1:] if not move.acts)
     look = next((name for name, count in sorted(looks.items()) if 2 * count > len(stage.cases)), job.anchor)
-    return say("if remains") if look == job.anchor else say("if points", tool=code(look))
+    return (
+        say("if remains")
+        if look == job.anchor or is_a(HANDOVER_TOOL, stage.name)
+        else say("if points", tool=code(look))
+    )
 
 
 def _asked_for(tool: str, case: Case) -> bool:
     return any(job.terms & terms_of("".join(case.said(job)[:1])) for job in case.jobs if job.anchor == tool)
+
+
+def _is_state(fact: str) -> bool:
+    return STATE_FIELD.fullmatch(fact.partition(":")[0]) is not None
 
 
 def _shared(tool: str, fact: str) -> int:

@@ -156,7 +156,9 @@ class Shelf:
 
     def _exists(self, name: str) -> bool:
         root = self.change.library.root
-        return any((root / path).exists() for path in (name, f"{name}.md", f"experiences/{name}.md"))
+        files = (root / name, root / f"{name}.md", root / "experiences" / f"{name}.md")
+        # A writer that was killed may have left an empty folder.
+        return any(file.is_file() for file in files) or any((root / name).glob("*"))
 
     def _to_extend(self, head: Draft, anchor: str, steps: Collection[str]) -> Card | None:
         """A card written elsewhere that does this job: by most of the same tools, or if it names none, by its name."""
