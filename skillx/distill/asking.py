@@ -16,6 +16,7 @@ MIN_TAG_CONVERSATIONS = 3  # A word that fewer people used may be one person's, 
 MIN_TAG_WEIGHT, MIN_TAG_SHARE = 0.1, 0.3  # A tag's weight: as it is, and against the best one's.
 TYPICAL = 0.6  # Of the best weight.
 SAME = 0.7  # The share of their terms from which two sentences say the same.
+NAMING = 1.5  # What a word of the job's own name counts for, which settles it where runs are few.
 FADING = 0.4  # What a word is still worth once a chosen phrasing has it.
 ASKING_IN_CHINESE = (
     r"^(?:请问?|麻烦你?|你|能不能|可以|帮忙|帮我们?|给我|我们?(?:想要?|需要|要)|把|将)+|一下|这个|那个|[吧吗呢啊]$"
@@ -27,7 +28,8 @@ def weights(job: Job, cases: Sequence[Case], study: Study) -> dict[str, float]:
     own = Counter(term for case in cases for term in _asked(job, case))
     rest = [case for case in study.background if job not in case.jobs]
     other = Counter(term for case in rest for term in terms_of(case.notes.request))
-    return {term: max(0.0, count / len(cases) - other[term] / max(1, len(rest))) for term, count in own.items()}
+    lift = {term: max(0.0, count / len(cases) - other[term] / max(1, len(rest))) for term, count in own.items()}
+    return {term: value * (NAMING if term in job.terms else 1) for term, value in lift.items()}
 
 
 def telling(texts: Iterable[str], weight: Mapping[str, float], limit: int, *, strict: bool = False) -> list[str]:

@@ -143,7 +143,7 @@ class _Walk:
             failed=failed,
             turn=self.turn,
             agreed=self.agreed,
-            arguments=arguments_of(call.arguments, self.known[:1] + self.known[1:][-MAX_SOURCES:]),
+            arguments=arguments_of(call.arguments, self.known[:1] + self.known[-MAX_SOURCES:]),
             facts=() if failed or acts else facts_in(call.output),
             given=self.looked.get(subject, ()) if acts else (),
             fields=fields_of(call.output),

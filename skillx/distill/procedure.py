@@ -104,7 +104,8 @@ def _sort_out(job: Job, stages: list[Stage], total: int) -> tuple[list[Stage], l
     """The steps; and the branches, each with the step that it stands in for, if any."""
     steps: list[Stage] = []
     branches: list[tuple[Stage, str]] = []
-    pending = [stage for stage in stages if stage.name == job.anchor] + [s for s in stages if s.name != job.anchor]
+    pending = [stage for stage in stages if len(stage.cases) >= BRANCH_SHARE * total or stage is stages[0]]
+    pending.sort(key=lambda stage: stage.name != job.anchor)
     while pending:
         stage = pending.pop(0)
         others = [other for other in pending if _is_variant(stage, other, total)] if stage.name != job.anchor else []
@@ -129,7 +130,7 @@ def _is_branch(job: Job, stage: Stage, total: int) -> bool:
 
 
 def _is_variant(stage: Stage, other: Stage, total: int) -> bool:
-    if len(other.cases) < BRANCH_SHARE * total or conversations(other.cases) < 2:
+    if conversations(other.cases) < 2:
         return False
     mine, theirs = words_of(stage.name), words_of(other.name)
     stem = 3 if stage.moves[0].command else max(2, (max(len(mine), len(theirs)) + 1) // 2)
