@@ -2,26 +2,36 @@
 
 import re
 from collections.abc import Iterator
-from itertools import pairwise
 from typing import Annotated, Any, Literal
 from urllib.parse import urlsplit
 
 import msgspec
+import yaml
 from msgspec import Meta, field
 
 from skillx.cards.front import UnreadableError, load_yaml
 from skillx.cards.reading import key_line
+from skillx.cards.toolcommand import code_words
 from skillx.settings import Table
 
 SLOT = re.compile(r"\{\{ *([^\W\d][\w-]*(?:\.[\w-]+)*) *\}\}")
 MAX_TIMEOUT = 3600  # Seconds. An agent waits for the call; longer work belongs in a job of its own.
 MAX_REFERENCES = 32  # So few cannot make a check of arguments take exponential time.
-# Programs whose first operand is code, or another program; and those that give all their operands to a shell.
-RUNS_OPERAND = (
-    r"(?:ba|da|z|k|c|tc|fi|a)?sh|python[\d.]*|py|node|deno|bun|perl|ruby|php|lua|rscript|osascript|[gm]?awk|sed"
-    r"|env|sudo|doas|xargs|timeout|nice|nohup|time|busybox|npx|uvx"
-)
-RUNS_ALL = r"ssh|su|watch|parallel|cmd|powershell|pwsh|wsl|.*\.(?:bat|cmd)"
+# A slot as other tools write it, `{name}` or `${name}`, where it stands for a whole value.
+FOREIGN_SLOT = r'[="/](\$?\{([\w-]+)\})["/&?]'
+# YAML's own rules would read `no` as false, `010` as 8 and `12:30` as 750. Here only JSON's spellings have a type.
+SCALARS = {
+    "null": r"null|~|",
+    "bool": r"true|True|false|False",
+    "int": r"-?(?:0|[1-9]\d*)",
+    "float": r"-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][-+]?\d+)?",
+}
+
+
+class _Loader(yaml.CSafeLoader):
+    yaml_implicit_resolvers = {  # noqa: RUF012
+        None: [(f"tag:yaml.org,2002:{kind}", re.compile(f"(?:{form})$")) for kind, form in SCALARS.items()]
+    }
 
 
 class Request(Table, frozen=True):
@@ -42,7 +52,7 @@ class Part(Table, frozen=True):
 
 
 class Executor(Table, frozen=True):
-    command: tuple[str | int | tuple[str | int, ...], ...] = ()
+    command: tuple[str | tuple[str, ...], ...] = ()
     """Words. Those in an inner list are left out together when one of their values is not given."""
     python: str = ""
     http: Request | None = None
@@ -50,7 +60,11 @@ class Executor(Table, frozen=True):
 
     @property
     def groups(self) -> list[list[str]]:
-        return [list(map(str, word if isinstance(word, tuple) else [word])) for word in self.command]
+        return [list(word) if isinstance(word, tuple) else [word] for word in self.command]
+
+    @property
+    def words(self) -> list[str]:
+        return [word for group in self.groups for word in group]
 
 
 class Permissions(Table, frozen=True):
@@ -83,16 +97,16 @@ class ToolSpec(Table, frozen=True):
 def parse_tool(text: str, *, check_schema: bool = True) -> ToolSpec:
     """Read a `tool.yaml`, or raise `UnreadableError`. Checking `parameters` against JSON Schema is the slow part."""
     try:
-        # By way of JSON, so that a date that YAML recognised is text again.
-        spec = msgspec.json.decode(msgspec.json.encode(load_yaml(text, typed=True)), type=ToolSpec)
-    except TypeError as error:
-        raise UnreadableError('a key is not text; put quotes round it, and round each "{{value}}"') from error
+        # By way of JSON, so that it holds nothing that a definition or a request could not.
+        spec = msgspec.json.decode(msgspec.json.encode(_loaded(text)), type=ToolSpec)
     except msgspec.ValidationError as error:
         if re.search(r"got `str` - at `\$\.executor\.command`", str(error)):
             cause = 'command must be a list of words, such as ["git", "status"], never a shell string'
             raise UnreadableError(cause, key_line(text, "command")) from error
         keys = re.findall(r"unknown field `([^`]*)`", str(error)) or re.findall(r"\.([\w-]+)", str(error)) or [""]
         raise UnreadableError(str(error).replace("`$.", "`"), key_line(text, keys[-1])) from error
+    except (TypeError, ValueError, yaml.YAMLError) as error:
+        raise UnreadableError("a key is not text, or a value has a YAML tag; put quotes round it") from error
     defaults = {"type": "object", "properties": {}, "additionalProperties": False}
     spec = msgspec.structs.replace(spec, parameters=defaults | spec.parameters)
     for faults in (_parameter_faults(spec.parameters, check_schema), _executor_faults(spec)):
@@ -104,6 +118,18 @@ def parse_tool(text: str, *, check_schema: bool = True) -> ToolSpec:
 def slots_in(template: Any) -> set[str]:
     """The names in all the `{{name}}`s of a text, or of anything like JSON."""
     return set(SLOT.findall(msgspec.json.encode(template).decode()))
+
+
+def _loaded(text: str) -> dict[str, Any]:
+    try:
+        as_typed = load_yaml(text)
+    except UnreadableError as error:
+        hint = '; put quotes round a value that starts with "{{"' if "{{" in text else ""
+        raise UnreadableError(f"{error}{hint}", error.line) from error
+    data: dict[str, Any] = yaml.load(text, _Loader) or {}
+    if isinstance(executor := as_typed.get("executor"), dict) and "command" in executor:
+        data["executor"]["command"] = executor["command"]
+    return data | {key: value == "yes" for key, value in data.items() if value in ("yes", "no")}
 
 
 def _parameter_faults(schema: dict[str, Any], thorough: bool) -> Iterator[tuple[str, str]]:
@@ -121,11 +147,7 @@ def _parameter_faults(schema: dict[str, Any], thorough: bool) -> Iterator[tuple[
     except SchemaError as error:
         yield "parameters", f"parameters{error.json_path[1:]} is not valid JSON Schema: {error.message[:200]}"
     for key, value in schema.items():
-        if (
-            key not in Draft202012Validator.VALIDATORS
-            and key not in ("$defs", "definitions")
-            and isinstance(value, dict)
-        ):
+        if isinstance(value, dict) and key not in (*Draft202012Validator.VALIDATORS, "$defs", "definitions"):
             yield key, f"the parameter {key} must stand under `properties`"
     entries = list(_entries({key: value for key, value in schema.items() if key != "$schema"}))
     for key, value in entries:
@@ -160,7 +182,10 @@ def _executor_faults(spec: ToolSpec) -> Iterator[tuple[str, str]]:
     if executor.http:
         yield from _request_faults(executor.http, spec.permissions)
     if executor.command:
-        yield from _command_faults([word for group in executor.groups for word in group])
+        yield from _command_faults(executor.words, spec.parameters["properties"])
+    for written, name in re.findall(FOREIGN_SLOT, msgspec.json.encode(executor).decode()):
+        if name in known:
+            yield "executor", f'{written} would be sent as it stands; write "{{{{{name}}}}}"'
     variables = {f"env.{name}" for name in spec.permissions.env} if executor.http else set()
     for template in executor.sequence or [executor]:
         for slot in sorted(slots_in(template) - variables):
@@ -179,26 +204,21 @@ def _request_faults(request: Request, permissions: Permissions) -> Iterator[tupl
         yield "url", "url must be http(s), with a fixed host, no password and no spaces"
     if (host := urlsplit(request.url).hostname or "") not in map(str.lower, permissions.hosts):
         yield "url", f"{host} must be listed under permissions.hosts"
-    if any(not slot.startswith("env.") for slot in slots_in(request.headers)) or "host" in map(
-        str.lower, request.headers
-    ):
+    arguments = [slot for slot in slots_in(request.headers) if not slot.startswith("env.")]
+    if arguments or "host" in map(str.lower, request.headers):
         yield "headers", "a header may hold only text and {{env.NAME}}, and may not be Host"
 
 
-def _command_faults(words: list[str]) -> Iterator[tuple[str, str]]:
+def _command_faults(words: list[str], parameters: dict[str, Any]) -> Iterator[tuple[str, str]]:
     if not words or SLOT.search(words[0]):
         yield "command", "the program must be fixed"
     if " " in words[0] and not re.match(r"/|[A-Za-z]:", words[0]):
         yield "command", 'give each word of the command by itself, such as ["git", "status"]'
-    for place, word in enumerate(words):
-        program, rest = re.split(r"[/\\]", word)[-1].lower().removesuffix(".exe"), words[place + 1 :]
-        if re.fullmatch(RUNS_ALL, program):
-            code = rest
-        elif re.fullmatch(RUNS_OPERAND, program):
-            operand = next((n for n, other in enumerate(rest) if not re.match(r"-|\d+[smh]?$|\w+=", other)), len(rest))
-            after_flag = [b for a, b in pairwise(rest) if re.fullmatch(r"-\w{0,3}[ce]|--eval", a)]
-            code = rest[: operand + 1] + after_flag
-        else:
-            continue
-        if slots_in(code):
+    for program, word in code_words(words):
+        if SLOT.search(word):
             yield "command", f"{program} would run an argument as code; put the code in a file and pass it the argument"
+    for word in words:
+        if option := re.match(rf"-(?:-[\w-]*)?{SLOT.pattern}", word):
+            rules = parameters.get(option[1])
+            if not (isinstance(rules, dict) and "enum" in rules):
+                yield "command", f"{word} would let an argument choose any option; give {option[1]} an enum"

@@ -2,11 +2,12 @@
 
 import json
 from collections.abc import Callable, Iterator, Mapping
+from datetime import datetime
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from jsonschema import Draft202012Validator, ValidationError, validators
+from jsonschema import Draft202012Validator, FormatChecker, ValidationError, validators
 from referencing import Registry
 from referencing.exceptions import Unresolvable
 
@@ -27,6 +28,17 @@ def _pattern(validator: Any, pattern: str, value: Any, schema: Any) -> Iterator[
 
 
 _Validator = validators.extend(Draft202012Validator, {"pattern": _pattern})  # type: ignore[no-untyped-call]
+FORMATS = FormatChecker()
+
+
+@FORMATS.checks("path")
+def _is_path_within(value: object) -> bool:
+    return not isinstance(value, str) or ("\0" not in value and is_inside(Path.cwd(), value))
+
+
+@FORMATS.checks("date-time", raises=ValueError)
+def _is_moment(value: object) -> bool:
+    return not isinstance(value, str) or bool(datetime.fromisoformat(value))
 
 
 def checked(spec: ToolSpec, arguments: Any) -> dict[str, Any]:
@@ -34,7 +46,7 @@ def checked(spec: ToolSpec, arguments: Any) -> dict[str, Any]:
     given = _parsed(arguments)
     schema = {key: value for key, value in spec.parameters.items() if key != "$schema"}
     properties = {name: rules for name, rules in schema["properties"].items() if isinstance(rules, dict)}
-    validator = _Validator(schema, registry=Registry(), format_checker=Draft202012Validator.FORMAT_CHECKER)
+    validator = _Validator(schema, registry=Registry(), format_checker=FORMATS)
     # Models write null for an optional value that they mean to leave out.
     omitted = {name for name in properties if given.get(name, 0) is None and name not in schema.get("required", ())}
     given = {name: value for name, value in given.items() if name not in omitted or "null" in str(properties[name])}
@@ -42,20 +54,15 @@ def checked(spec: ToolSpec, arguments: Any) -> dict[str, Any]:
         errors = list(islice(validator.iter_errors(given), MAX_FAULTS))
     except (Unresolvable, RecursionError) as error:
         raise RefusedError("The skill's parameters hold a $ref that leads nowhere, or round in a circle.") from error
+    if outside := [error for error in errors if (error.validator, error.validator_value) == ("format", "path")]:
+        raise RefusedError(f"{outside[0].json_path[2:]} must be a path inside the working folder.", "denied")
     if errors:
         faults = "; ".join(f"{error.json_path[2:]}: {error.message[-200:]}".removeprefix(": ") for error in errors)
         raise RefusedError(f"Wrong arguments: {faults}. {ASK}")
     values = {name: rules["default"] for name, rules in properties.items() if "default" in rules} | given
     for name, value in values.items():
-        rules = properties.get(name, {})
-        if (
-            rules.get("format") == "path"
-            and isinstance(value, str)
-            and ("\0" in value or not is_inside(Path.cwd(), value))
-        ):
-            raise RefusedError(f"{name} must be a path inside the working folder.", "denied")
-        if rules.get("type") == "integer":
-            values[name] = int(value) if isinstance(value, float) else value  # JSON Schema lets 3.0 pass.
+        if isinstance(value, float) and properties.get(name, {}).get("type") == "integer":
+            values[name] = int(value)  # JSON Schema lets 3.0 pass.
     return values
 
 

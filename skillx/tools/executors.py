@@ -15,6 +15,7 @@ from urllib.parse import quote, urlencode
 import msgspec
 
 from skillx.cards.layout import is_inside
+from skillx.cards.toolcommand import code_words
 from skillx.cards.toolspec import SLOT, Request, slots_in
 from skillx.git import repository_root
 from skillx.masking import Masker
@@ -29,6 +30,7 @@ HERE = Path(__file__).parent
 HTTP_REFUSED = 65  # As in fetch.py, which is not imported: it loads the HTTP stack.
 SCRIPT = r"(?i).*\.(?:py|sh|bash|js|mjs|cjs|ts|rb|pl|php|lua|ps1|bat|cmd|awk|jar)"
 MAX_ERROR = 2000  # Characters.
+CUT = f"\n[Cut: the output was longer than {MAX_OUTPUT_BYTES:,} bytes. Ask for less.]"
 
 
 class Attempt(NamedTuple):
@@ -53,6 +55,9 @@ def execute(tool: Tool, arguments: dict[str, Any], variables: Mapping[str, str],
             words = _command(tool, arguments, Path(scratch))
         try:
             ended = run_process(words, json.dumps(stdin).encode(), variables, seconds)
+        except FileNotFoundError as error:
+            cause = "its `#!` line names a program that is missing, or ends in CRLF"
+            raise RefusedError(f"{Path(words[0]).name} could not be started: {cause}.") from error
         except (OSError, ValueError) as error:
             raise RefusedError(f"{Path(words[0]).name} could not be started: {error}.") from error
     result = _result(tool, ended, variables, seconds)
@@ -83,8 +88,8 @@ def _command(tool: Tool, arguments: dict[str, Any], copy: Path) -> list[str]:
 
 
 def _options_ended(tool: Tool, template: str) -> bool:
-    templates = [word for group in tool.spec.executor.groups for word in group]
-    return ["--"] in tool.spec.executor.groups and "--" in templates[: templates.index(template)]
+    executor = tool.spec.executor
+    return ["--"] in executor.groups and "--" in executor.words[: executor.words.index(template)]
 
 
 def _fixed_word(tool: Tool, word: str, copy: Path) -> str:
@@ -92,11 +97,12 @@ def _fixed_word(tool: Tool, word: str, copy: Path) -> str:
     if word.removeprefix("./") in tool.files:
         return str(copy / word)
     in_checkout = not os.path.isabs(word) or is_inside(repository_root(Path.cwd()) or Path.cwd(), word)
-    is_program = [word] == tool.spec.executor.groups[0][:1] and re.search(r"[/\\]", word)
-    if in_checkout and (is_program or re.fullmatch(SCRIPT, word)) and os.path.isfile(word):
-        raise RefusedError(
-            f"{word} is code outside the skill's folder, which no approval covers. Move it in.", "denied"
-        )
+    words = tool.spec.executor.words
+    is_program = word == words[0] and re.search(r"[/\\]", word)
+    is_code = is_program or re.fullmatch(SCRIPT, word) or any(word == code for _, code in code_words(words))
+    if in_checkout and is_code and os.path.isfile(word):
+        cure = "Keep it in the skill's folder, and name it by its path from there."
+        raise RefusedError(f"{word} is code outside the skill's approved files. {cure}", "denied")
     return word
 
 
@@ -134,7 +140,7 @@ def _result(tool: Tool, ended: Ended, variables: Mapping[str, str], seconds: flo
     if len(ended.output) > MAX_OUTPUT_BYTES:
         # Up to the last whole word, so that no half of a secret is left for masking to miss.
         kept = output[:-1000] + re.sub(r"[!-~]*\Z", "", output[-1000:])
-        data = f"{kept}\n[Cut: the output was longer than {MAX_OUTPUT_BYTES:,} bytes. Ask for less.]"
+        data = kept + CUT
     elif tool.spec.executor.python or output.lstrip().startswith(("{", "[")):
         with suppress(msgspec.DecodeError, RecursionError):
             data = msgspec.json.decode(output)

@@ -18,7 +18,7 @@ from skillx.evidence.used import Arm
 from skillx.tools.approvals import environment
 from skillx.tools.arguments import checked, filled
 from skillx.tools.call_log import Context, log
-from skillx.tools.executors import execute
+from skillx.tools.executors import CUT, execute
 from skillx.tools.result import RefusedError, Result
 from skillx.tools.tool import Tool, find_tool, load_tool, versions_of
 
@@ -98,10 +98,8 @@ def _logged(call: _Call, tool: Tool, arguments: Any, deadline: float, arm: Arm =
         else:
             result, again = execute(tool, arguments, variables, min(tool.spec.timeout, deadline - call.clock()))
             if again and tool.spec.idempotent and call.clock() < deadline:
-                result, retries = (
-                    execute(tool, arguments, variables, min(tool.spec.timeout, deadline - call.clock()))[0],
-                    1,
-                )
+                retries = 1
+                result, _ = execute(tool, arguments, variables, min(tool.spec.timeout, deadline - call.clock()))
         ran = True
     except (SkillXError, OSError) as error:
         result = Result(error.status if isinstance(error, RefusedError) else "failed", error=str(error))
@@ -155,6 +153,8 @@ def _sequence(call: _Call, tool: Tool, arguments: dict[str, Any], deadline: floa
         if result.status != "success":
             before = f" Already done: {', '.join(done)}." if done else ""
             return replace(result, error=f"Step {number} ({part.skill}): {result.error}{before}")
+        if part.result and isinstance(result.data, str) and result.data.endswith(CUT):
+            return Result("failed", error=f"Step {number} ({part.skill}) ran, but its output is too long to pass on.")
         values[part.result] = result.data
         done.append(part.skill)
     return result

@@ -3,7 +3,7 @@
 import json
 import os
 import sys
-from collections.abc import Coroutine
+from collections.abc import Coroutine, Iterator, Set
 from importlib.util import module_from_spec, spec_from_file_location
 
 
@@ -22,7 +22,11 @@ def main(file: str, function: str) -> None:
 
         data = asyncio.run(data)
     with result:
-        json.dump(data, result, ensure_ascii=False, default=str)
+        json.dump(data, result, ensure_ascii=False, default=_plain)
+
+
+def _plain(value: object) -> object:
+    return list(value) if isinstance(value, Set | Iterator) else str(value)
 
 
 if __name__ == "__main__":

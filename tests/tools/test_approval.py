@@ -76,7 +76,7 @@ def test_ci_pins_a_hash_which_an_edit_breaks(tool, run, skillx, monkeypatch):
 def test_code_that_an_approval_cannot_cover_is_refused(tool, run, write):
     script = write("scripts/job.py", "open('ran', 'w')")
     tool("outside", {"command": [sys.executable, "scripts/job.py"]})
-    assert "outside the skill's folder" in run("outside")["error"]
+    assert "outside the skill's approved files" in run("outside")["error"]
     tool("linked", code=MARK)
     Path("skills/linked/job.py").symlink_to(script)
     assert "is a link" in run("linked")["error"] and not Path("ran").exists()

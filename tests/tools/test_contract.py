@@ -18,6 +18,8 @@ SCHEMA = {
         "day": {"type": "string", "format": "date"},
         "code": {"type": "string", "pattern": "^(a+)+$"},
         "file": {"type": "string", "format": "path"},
+        "files": {"type": "array", "items": {"format": "path"}},
+        "at": {"format": "date-time"},
     },
     "required": ["day"],
 }
@@ -33,8 +35,16 @@ SCHEMA = {
         ("executor: {command: [env, A=1, '{{x}}']}", "as code"),
         ("executor: {command: [/usr/bin/python3, '{{x}}']}", "as code"),
         ("executor: {command: [ssh, box, ls, '{{x}}']}", "as code"),
+        ("executor: {command: [bash, -o, pipefail, -cx, 'echo {{x}}']}", "as code"),
+        ("executor: {command: [python3, -W, ignore, '{{x}}']}", "as code"),
+        ("executor: {command: [sudo, env, -u, HOME, '{{x}}']}", "as code"),
+        ("executor: {command: [find, ., -exec, '{{x}}', ;]}", "as code"),
+        ("executor: {command: [docker, run, shop, node, -e, '{{x}}']}", "as code"),
+        ("executor: {command: [ls, '--{{x}}']}", "choose any option"),
+        ("executor: {command: [ls, '{x}']}", "as it stands"),
+        (HOST + "executor: {http: {url: 'https://api.test/${x}'}}", "as it stands"),
         ("executor: {command: [ls, '{{y}}']}", "no parameter"),
-        ("executor: {command: [ls, {{x}}]}", "YAML"),
+        ("executor: {command: [ls, {{x}}]}", "put quotes round"),
         ("executor: {python: ../other.py:run}", "a file of the skill"),
         ("executor: {python: tool.py:run, command: [ls]}", "exactly one"),
         (HOST + "executor: {http: {url: 'https://{{x}}/a'}}", "fixed host"),
@@ -53,6 +63,19 @@ SCHEMA = {
 def test_a_contract_that_is_unsafe_or_mistyped_is_refused_with_its_cause(text, cause):
     with pytest.raises(UnreadableError, match=cause):
         parse_tool(text if "parameters" in text else TAKES_X + text)
+
+
+@pytest.mark.parametrize(
+    "command", ["kubectl get node", "gh run watch", "python3 -u run.py", "python3 -m pytest", "sleep 0.10 010 true no"]
+)
+def test_an_everyday_command_is_taken_word_for_word(command):
+    spec = parse_tool(f"{TAKES_X}executor: {{command: [{', '.join(command.split())}, '{{{{x}}}}']}}")
+    assert spec.executor.words == [*command.split(), "{{x}}"]
+
+
+def test_only_a_value_spelled_as_in_json_has_a_type():
+    spec = parse_tool(PYTHON + "confirm: yes\nparameters: {properties: {x: {enum: [no, 010, 12:30, 7, 0.5, true]}}}")
+    assert spec.confirm and spec.parameters["properties"]["x"]["enum"] == ["no", "010", "12:30", 7, 0.5, True]
 
 
 def test_the_defaults_are_five_seconds_no_retry_and_no_rights():
@@ -83,6 +106,8 @@ def test_defaults_are_filled_in_and_a_path_stays_in_the_working_folder(tool, run
     tool("strict", code="return given", parameters=SCHEMA)
     assert run("strict", day="2025-04-01", count=None)["data"] == {"day": "2025-04-01", "count": 3}
     assert run("strict", day="2025-04-01", file="../home")["status"] == "denied"
+    assert run("strict", day="2025-04-01", files=["a", "../home"])["status"] == "denied"
+    assert run("strict", day="2025-04-01", at="noon")["status"] == "failed"
 
 
 def test_every_call_is_logged_masked_and_leaves_the_tree_alone(tool, run, library, snapshot, monkeypatch):

@@ -119,6 +119,15 @@ def test_output_is_capped(tool, run):
     tool("loud", code="sys.stderr.write('e ' * 10**6); return 'word ' * 10**6")
     result = run("loud")
     assert result["status"] == "success" and len(result["data"]) < 51_000 and "[Cut: " in result["data"]
+    steps = [{"skill": "loud", "result": "all"}, {"skill": "loud"}]
+    tool("relay", {"sequence": steps}, timeout=60)
+    assert "too long to pass on" in run("relay")["error"]
+
+
+def test_an_interpreter_is_not_given_a_file_of_the_checkout(tool, run, write):
+    write("setup", "open('ran', 'w')")
+    tool("prepare", {"command": [sys.executable, "setup"]})
+    assert run("prepare")["status"] == "denied" and not Path("ran").exists()
 
 
 def test_a_request_carries_arguments_as_data_and_its_key_stays_hidden(tool, run, server, monkeypatch):
