@@ -42,9 +42,13 @@ def write_index(folder: Path, cards: Sequence[Terms]) -> None:
 def open_index(folder: Path) -> Postings:
     with _importing_whoosh():
         from whoosh.filedb.filestore import FileStorage
+        from whoosh.index import EmptyIndexError
         from whoosh.reading import TermNotFound
 
-        reader = FileStorage(str(folder), readonly=True).open_index().reader()
+        try:
+            reader = FileStorage(str(folder), readonly=True).open_index().reader()
+        except EmptyIndexError as error:  # Another process is removing a segment that it has superseded.
+            raise FileNotFoundError(folder) from error
 
     @lru_cache(CACHED_POSTINGS)
     def postings(field: str, term: str) -> NDArray[np.int32]:

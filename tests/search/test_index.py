@@ -8,6 +8,7 @@ import pytest
 from skillx.search.building import build
 from skillx.search.corpus import Corpus
 from skillx.search.documents import document_of
+from skillx.search.sealed import unseal
 from skillx.search.searcher import Searcher
 from skillx.search.segment import load
 
@@ -106,6 +107,15 @@ def test_processes_search_while_cards_change(shop, write_skill, found):
     for process in processes:
         output = process.communicate()[0]
         assert (process.returncode, "sales-report" in output) == (0, True), output
+
+
+def test_a_segment_that_is_removed_while_it_is_opened_counts_as_gone(shop, library, found, monkeypatch):
+    found("sales report")
+    (toc,) = library.cache.rglob("*.toc")
+    files = unseal(toc.parent)
+    toc.unlink()
+    monkeypatch.setattr("skillx.search.segment.unseal", lambda _: files)
+    assert load(toc.parent) is None
 
 
 def test_threads_share_a_searcher(shop, library):
