@@ -131,7 +131,7 @@ class Library(NamedTuple):
         return contents
 
     def read_for(self, name: str) -> Contents:
-        """Enough of the library for `named(name)`: that card's versions if its folder or file has the name, else all."""
+        """Enough of the library for `named(name)`: the versions in the folder of that name, else all."""
         paths, homes = list(walk(self.root)), (name, f"{EXPERIENCES}/{name}")
         own = self.read(path for path in paths if isinstance(path, str) and place_of(path).home in homes)
         return own if any(card.name == name for card in own.cards) else self.read(paths)
