@@ -7,8 +7,9 @@ from skillx.masking.scanning import encode
 
 # How keys end, with `_` for any break between words, or none.
 KEYS = {
-    "password": r"pass_(?:words?|wd|phrase|code)(?:\d|_hash|_confirm(?:ation)?)?|pwd|pass|密码|口令",
+    "password": r"pass_(?:words?|wd|phrase|code)(?:\d|_hash|_confirm(?:ation)?)?|pwd?|pass|密码|口令",
     "token": r"(?:token|secret|credential)(?:_value|_string)?|credentials|secrets|auth|pat"
+    r"|(?:access|auth|api)_token|(?:app|client|api)_secret"
     r"|(?:api|access|secret|private|app|account|signing|encryption|master|licen[sc]e|auth|client|subscription|service"
     r"|admin|role|shared)_keys?(?:_base|_data)?|密钥|秘钥|令牌",
     "header": r"authorization|cookie",

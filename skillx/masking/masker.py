@@ -69,7 +69,8 @@ class Masker:
         data, result, offset, position = encode(text), [], 0, 0
         for kind, start, end, by_context in merged(data, _scanner(self._patterns, certain=True)(data)):
             offset, position, value = offset + len(decode(data[position:start])), start, decode(data[start:end])
-            if not is_sample(kind, value, by_context):
+            cut_short = kind == "secret" and data.startswith((b"...", encode("…")), end)
+            if not (cut_short or is_sample(kind, value, by_context)):
                 result.append(Found(kind, offset, offset + len(value)))
         return result
 

@@ -16,6 +16,7 @@ NAME_KEY = r"""["']name\\?["']: ?\\?["']([^"'\\\n<$]+)\\?["']"""
 CONTACT_KEY = r"""["'](?:email|phone|mobile|dob|zip)\w*\\?["']:"""
 PERSON_KEY = r"""["'](?:customer|user|author|recipient|contact)\\?["']: ?\{"""
 LONG_NUMBER = r"\b\d{4}(?:\d{10}|[ -]\d{4}[ \d-])"
+CALL_ME = r"(?i)\b(?:(?:call|text|reach) (?:me|us|him|her)|phone|mobile|my number)\b"
 HOUSE = r"(?:路|街|道|巷|弄|胡同) ?\d+ ?号"
 
 
@@ -92,7 +93,8 @@ RULES = (
     ),
     _likely("card", r"(?i)(?:\bcard|visa|卡)[^\d\n]{1,16}(\d{4}(?:[ -]?\d{4}){3}\d{0,3})\b", LONG_NUMBER),
     _likely("card", r"\b62\d{17}\b", LONG_NUMBER),  # Not all of UnionPay's have a check digit.
-    _likely("phone", r"(?i)\b(?:call|phone|number|mobile|text)\b[a-z ]{0,12} (\d{3} \d{3} \d{4})\b", r"\d \d{3} \d{4}"),
+    _likely("phone", rf"{CALL_ME}[a-z ]{{0,12}} (\d(?:[ -]?\d){{9,10}})\b", CALL_ME + r"[a-z ]* \d\d\d"),
+    _likely("postcode", r"(?i)\b(?:zip|postal) ?code (\d{5,6})\b", echoes=True),
     Rule(
         "account", r"\b[A-Z]{2}\d\d(?: ?[A-Z0-9]{4}){3,7}(?: ?[A-Z0-9]{1,3})?\b", _is_iban, r"\b[A-Z]{2}\d\d[ A-Z\d]{5}"
     ),

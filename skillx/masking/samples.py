@@ -9,6 +9,7 @@ MADE_UP = (
 # With no provider's prefix to go by, a value must also not read as words or as a count.
 MADE_UP_SECRET = (
     r"(?i)test|secret|pass|token|key|abc|xyz|123|(.)\1{3}|^(?-i:(?:[A-Z]?[a-z_.:/ -]{2,}+)*+|[A-Z_]*)\d{0,2}$|[($]"
+    r"|^[a-z]+\d{0,3}(?:/[a-z]+\d{0,3})+$"  # Names of choices, with slashes between them.
 )
 MIN_SECRET_LENGTH = 8  # Shorter ones in documentation were all examples.
 MIN_KEY_LENGTH = 110  # The shortest real private key, with its two markers.

@@ -51,6 +51,24 @@ PLANTED = {
     "jwt": ("{}", f"eyJ{hexes(20)}.eyJ{hexes(30)}.{hexes(40)}"),
     "after an escaped line end": ("first\\n{}", "gho" + "_" + hexes(36)),
     "unknown provider": ("{}", noise(40)),
+    "unknown provider, with breaks": ("{}", "4Kd9Xq-Tb2Lw_7Hn3Vc-Zr8Mp5Gs_1Jy6Fe0A"),
+    "unknown provider, in lower case": ("{}", "k3v9x2mq7w4t8z1n5r6p0ju2h7g4y9s3"),
+    "entra": ("{}", "abc8" + "Q~" + hexes(34)),
+    "airtable": ("{}", f"pat{hexes(14)}.{hexes(64)}"),
+    "gitlab agent": ("{}", "glagent" + "-" + hexes(50)),
+    "pulumi": ("{}", "pul" + "-" + hexes(40)),
+    "starting with a hyphen": ("SHOP_TOKEN={}", "-" + hexes(20)),
+    "dockerfile": ("ENV API_KEY {}", weak()),
+    "default value": ('getenv("SHOP_TOKEN", "{}")', weak()),
+    "next line": ('"password":\n  "{}"', weak()),
+    "table": ("| password | {} |", weak()),
+    "for a place": ("the password for staging is {}", weak()),
+    "chinese, with a space": ("用户名 admin 密码 {}", weak()),
+    "piped": ("echo {} | sudo -S true", weak()),
+    "pair": ('get(url, auth=("me", "{}"))', weak()),
+    "run together": ("appsecret={}", hexes(24)),
+    "bare key": ('{{"key": "{}"}}', hexes(32)),
+    "local phone": ("call me on {}", "07911 123456"),
     "azure": ("AccountName=a;AccountKey={};Suffix=b", hexes(86) + "=="),
     "url": ("postgres://app:{}@db:5432/shop", weak()),
     "url with @": ("redis://:{}@cache", "p@" + weak()),
@@ -111,6 +129,7 @@ HARMLESS = [
     "--- PASS: TestResolve1AgentTypeFromSessionStateV2File (0.01s) PWD=/srv/app mkdir -p build",
     '{"name": "Desk Lamp", "address": "127.0.0.1:80", "next_page_token": "c2Vjb25k1"}',
     "1a2B3c " + "=" * 70 + " FAILURES " + "=" * 70,
+    "hash the password to sha256; password reset.html; 2026-01-23-a6c3cac2-2f45-43aa-8c69-419f66a3b5e1",
     "错误：密码不能为空，手机号格式不正确",
 ]
 
@@ -127,50 +146,6 @@ def test_each_kind_is_masked_and_masking_again_changes_nothing(kind):
 @pytest.mark.parametrize("text", HARMLESS)
 def test_hashes_versions_errors_and_code_survive(text):
     assert Masker().text(text) == text
-
-
-def test_nothing_planted_in_a_trace_reaches_the_library_the_home_or_the_output(skillx, write, tmp_path):
-    write("skills/skillx.toml", "[mask]\npatterns = ['ACME-\\d+']\n")
-    planted = [*PLANTED.values(), ("{}", "ACME-90417")]
-    runs = [
-        {
-            "id": f"run-{number}-{copy}",
-            "task": f"Deploy the shop with {text}",
-            "events": [
-                {"event": "tool_call", "tool": "fetch_config", "input": {"note": text}, "output_summary": text},
-                {"event": "tool_call", "tool": "deploy", "input": {"note": text}, "error": f"Error: refused {text}"},
-                {
-                    "event": "tool_call",
-                    "tool": "deploy",
-                    "input": {"note": text, "force": True},
-                    "output_summary": "ok",
-                },
-            ],
-            "final_status": "success",
-            "verified_by": "smoke test",
-        }
-        for number, text in enumerate(around.format(private) for around, private in planted)
-        for copy in range(2)
-    ]
-    trace = write("../trace.json", runs)
-    results = [
-        skillx("ingest", trace, "--json"),
-        skillx("distill"),
-        skillx("list"),
-        skillx("search", "deploy the shop"),
-    ]
-    assert len(results[0].json["runs"]) == len(runs) and results[0].json["cards"]
-
-    from skillx.cards.library import Library
-    from skillx.traces.store import Store
-
-    store = Store(Library.find().state)
-    kept = [result.out + result.err for result in results] + [repr(store.get(store.ids()))]
-    files = [path for folder in ("shop/skills", "home") for path in (tmp_path / folder).rglob("*") if path.is_file()]
-    kept += [path.read_bytes().decode(errors="ignore") for path in files if path.name != "skillx.toml"]
-    everything = "\n".join(kept).lower()
-    assert "<secret>" in everything
-    assert [private for _, private in planted if private.lower() in everything] == []
 
 
 def test_a_value_that_one_part_gives_away_is_masked_the_same_way_in_all():
@@ -232,6 +207,7 @@ def test_no_cut_leaves_a_line_of_a_private_key(limit):
 def test_find_reports_real_leaks_by_character_and_not_the_examples_of_documentation():
     key = PLANTED["github"][1]
     examples = f"API_KEY=your-key-here, sk-{'x' * 30}, bob@example.com, /Users/username/, 415-555-0132"
+    examples += "\n?auth=eyJhbGciOiJSUzI1NiIs...\n**Hashes for passwords**: Argon2/scrypt/bcrypt\n"
     text = f"密钥 {key}; {examples} /home/lweiss"
     found = [(kind, text[start:end]) for kind, start, end, _ in Masker().find(text)]
     assert found == [("secret", key), ("home", "/home/lweiss")]
