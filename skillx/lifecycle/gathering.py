@@ -72,7 +72,7 @@ class Gathering:
         self.notes: dict[str, bytes] = {}
         self._copies: dict[str, Copy] = {}
         self._projects: set[str] = set()
-        self._stored = self.store.ids()
+        self.stored = self.store.ids()
 
     def read(self, sources: Sequence[Source], progress: Callable[[int, int], object]) -> None:
         keys = [key_of(os.fsencode(os.path.abspath(source.path)), __version__) for source in sources]
@@ -155,7 +155,7 @@ class Gathering:
         sighting = copy.sighting
         return (
             self.afresh
-            or sighting.run not in self._stored
+            or sighting.run not in self.stored
             or sighting.supersedes(self.ledger.get(Ingested, sighting.run))
         )
 

@@ -19,6 +19,7 @@ from skillx.traces.model import Outcome, Run, Turn
 from skillx.traces.sources import sources_of
 from skillx.traces.store import Heading
 from skillx.traces.turns import complains
+from skillx.traces.values import moment
 
 if TYPE_CHECKING:
     from skillx.lifecycle.learning import CardReport
@@ -109,6 +110,8 @@ def _record(gathering: Gathering, options: Options) -> Report:
                 reports.append(_report(event, heading, new=old is None, updated=changed and old is not None))
         if (unstored or gathering.notes) and not options.dry_run:
             store.put(unstored, gathering.notes)
+        if (erased := gathering.stored & {event.run for event in ledger.of(Forgotten)}) and not options.dry_run:
+            store.delete(erased)  # They were forgotten in another clone.
         if news:
             cards = _learn(change, ledger, news, options)
     trials = _settle(gathering.library, options) if news and not options.dry_run else []
@@ -119,7 +122,7 @@ def _record(gathering: Gathering, options: Options) -> Report:
 def _overrule(gathering: Gathering, copies: Sequence[Copy], options: Options) -> set[str]:
     """Apply the options to the runs, and return the ids of those that got a verdict."""
     verdict = _checked(options.check) if options.check and copies else options.outcome
-    in_order = sorted((copy.run for copy in copies if copy.run), key=lambda run: run.time)
+    in_order = sorted((copy.run for copy in copies if copy.run), key=_end)
     # A check sees the work as it is now, which says nothing of a conversation's earlier requests.
     judged = {run.conversation: run for run in in_order}.values() if options.check else in_order
     ruled = {run.id for run in judged} if verdict else set()
@@ -131,6 +134,12 @@ def _overrule(gathering: Gathering, copies: Sequence[Copy], options: Options) ->
             by = "--check" if options.check else "--outcome"
             copy.run = replace(run, outcome=verdict, verified_by=by) if run.id in ruled else run
     return ruled
+
+
+def _end(run: Run) -> float:
+    """When it ended. A sub-agent's run starts after the one that it serves, and ends before."""
+    start = moment(run.time)
+    return start.timestamp() + (run.seconds or 0) if start else 0
 
 
 def _checked(command: str) -> Outcome:
@@ -151,7 +160,7 @@ def _event(copy: Copy, old: Ingested | None, options: Options, *, ruled: bool) -
         event = replace(Ingested.of(run, ruled=ruled), environment=run.environment or old.environment)
         # A person's verdict holds for as long as the work is the same and no complaint has come.
         turns = [turn.text for turn in run.events if isinstance(turn, Turn) and turn.role == "user"]
-        doubted = old.outcome == "success" and any(map(complains, turns[1:][-1:]))
+        doubted = old.outcome == "success" and (run.doubted or any(map(complains, turns[1:][-1:])))
         holds = old.ruled and not ruled and old.calls == event.calls and not doubted
         return replace(event, outcome=old.outcome, verified=old.verified, ruled=True) if holds else event
     if ruled or copy.sighting.supersedes(old):

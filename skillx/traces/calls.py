@@ -28,4 +28,8 @@ def _command_line(given: Any, several: bool) -> str:
     words = [str(word) for word in given]
     if several:
         return "\n".join(words)
-    return words[-1] if len(words) > 2 and words[-2] in ("-c", "-lc", "-Command") else shlex.join(words)
+    # `git -c` and `python -c` have the option too.
+    in_shell = (
+        len(words) > 2 and words[-2] in ("-c", "-lc", "-Command") and re.search(r"sh(?:ell)?(?:\.exe)?$", words[0])
+    )
+    return words[-1] if in_shell else shlex.join(words)

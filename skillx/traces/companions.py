@@ -16,7 +16,7 @@ def completed(transcript: Transcript, path: Path) -> Transcript:
             # With no marker, the folder is named by a hash of the path: no name, but it tells projects apart.
             transcript.folder = _text(home / ".project_root") or _known_root(home.name)
     elif transcript.format == "atif" and path.name == "trajectory.json":
-        transcript.grade("reward", _text(reward_file(path)))
+        transcript.grade({"reward": _text(reward_file(path))})
     return transcript
 
 

@@ -8,16 +8,14 @@ from skillx.keys import key_of
 from skillx.traces.injected import cards_loaded, is_own
 from skillx.traces.model import Call, Run, Turn
 from skillx.traces.projects import project_of
-from skillx.traces.transcript import Step, Transcript
+from skillx.traces.transcript import UNIQUE_CALL_ID_CHARS, Step, Transcript
 from skillx.traces.turns import asks, complains, continues, says_nothing
 from skillx.traces.values import moment
-
-UNIQUE_CALL_ID_CHARS = 20  # A provider's call ids are longer than this, and counters such as `call_3` shorter.
 
 
 def runs_of(transcript: Transcript) -> Iterator[Run]:
     """The runs as the trace has them: not yet judged, clipped or masked."""
-    project, nameless = project_of(transcript), ""
+    project, nameless = project_of(transcript), ""  # With no id, a conversation is known by how it starts.
     parts = [transcript.steps] if transcript.whole else list(_parts(transcript))
     for number, steps in enumerate(parts):
         events = _events(steps)
@@ -25,7 +23,8 @@ def runs_of(transcript: Transcript) -> Iterator[Run]:
         if not any(isinstance(e, Call) or (task and (e.role == "agent" or transcript.whole)) for e in events):
             continue  # Nothing was done about it, or not yet.
         key = _key(transcript, steps, number, nameless)
-        nameless = nameless or key
+        nameless = nameless or (key if transcript.whole else _key_of_start(steps))
+        following = parts[number + 1][0].event if number + 1 < len(parts) else None
         start, end = moment(steps[0].time), moment(steps[-1].end or steps[-1].time)
         skills = [name for step in steps for name in step.skills]
         skills += [name for step in steps if isinstance(step.event, Call) for name in cards_loaded(step.event)]
@@ -37,6 +36,7 @@ def runs_of(transcript: Transcript) -> Iterator[Run]:
             events=events,
             outcome=transcript.outcome,
             verified_by=transcript.verified_by,
+            doubted=isinstance(following, Turn) and complains(following.text),
             project=project,
             environment=transcript.environment,
             time=start.isoformat(timespec="seconds").replace("+00:00", "Z") if start else "",
@@ -70,9 +70,7 @@ def _parts(transcript: Transcript) -> Iterator[list[Step]]:
             # Once an agent has had to ask a customer something, all their wishes rest on the same answers.
             interviewing = transcript.dialogue and not coding and (interviewing or asks(reply))
             if not (interviewing or continues(event.text, reply, cut_in=step.cut_in)):
-                # A request that reports trouble is also the last word on the run before it.
-                doubt = Step(event, steps[-1].end or steps[-1].time, step.mark, step.conversation)
-                yield [*steps, doubt] if complains(event.text) else steps
+                yield steps
                 steps, answered = [], False
         steps.append(step)
     yield steps
@@ -110,12 +108,22 @@ def _key(transcript: Transcript, steps: list[Step], number: int, earlier: str) -
         return key_of(head.mark, opening)
     if head.conversation:
         return key_of(head.conversation, str(number), transcript.task, opening)
-    if not transcript.whole:  # A log that may yet grow is known by its start, where that is unique.
-        unique = (at for at, step in enumerate(steps) if len(step.call_id) >= UNIQUE_CALL_ID_CHARS)
-        if (at := next(unique, None)) is not None:
-            return key_of(steps[at].call_id, _bytes([step.event for step in steps[:at]]))
+    if not transcript.whole:  # A log that may yet grow: by its start where that is unique, else by its work.
+        calls = [at for at, step in enumerate(steps) if isinstance(step.event, Call)]
+        if calls and len(steps[calls[0]].call_id) >= UNIQUE_CALL_ID_CHARS:
+            return _key_of_start(steps)
+        steps = steps[: calls[-1] + 1] if calls else steps
     about = [earlier, transcript.task, transcript.project, transcript.environment, transcript.tokens, head.time]
     return key_of(_bytes([about, [step.event for step in steps]]))
+
+
+def _key_of_start(steps: list[Step]) -> str:
+    """A key for all up to the first call, which stays the same as a log grows."""
+    at = next((at for at, step in enumerate(steps) if isinstance(step.event, Call)), len(steps) - 1)
+    start = [step.event for step in steps[: at + 1]]
+    if len(steps[at].call_id) >= UNIQUE_CALL_ID_CHARS:
+        return key_of(steps[at].call_id, _bytes(start[:-1]))
+    return key_of(_bytes([steps[0].time, start]))
 
 
 def _bytes(value: object) -> bytes:

@@ -4,6 +4,7 @@ import gzip
 import io
 import json
 import re
+import sys
 import zlib
 from collections.abc import Iterator
 from typing import Any
@@ -11,17 +12,27 @@ from typing import Any
 from skillx.errors import SkillXError
 from skillx.traces.values import cleaned, loads
 
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
+
 # A line with screenshots has a few million characters, and a benchmark's results in one document some tens.
 MAX_RECORD_CHARS = 128_000_000
+MAX_NESTING = 200  # Real traces stay under 30, and Python's own parsers give up at some hundreds more.
 MAX_DAMAGED_LINES = 100  # Past this it is some other kind of file.
 TOO_LARGE = f"a record is larger than the limit of {MAX_RECORD_CHARS:,} characters. Save it as JSON Lines"
-TOO_DEEP = "nested deeper than the limit of about 1,000 levels"
+TOO_DEEP = f"nested deeper than the limit of {MAX_NESTING} levels"
 NOT_UTF8 = "not UTF-8 or UTF-16 text. Save it as UTF-8"
 SPACE = re.compile(r"[\s\ufeff]*")
 
 
 class TraceError(SkillXError):
     """Why a trace cannot be read. Whoever reports it adds the file's name."""
+
+
+class _TooDeepError(ValueError):
+    pass
 
 
 class Records:
@@ -37,12 +48,16 @@ class Records:
         try:
             yield from self._values(self._text())
         except EOFError as error:
-            raise TraceError("the gzip stream is cut off") from error
-        except (gzip.BadGzipFile, zlib.error) as error:
-            raise TraceError(f"the gzip stream is damaged ({error})") from error
+            raise TraceError("the compressed stream is cut off") from error
+        except (gzip.BadGzipFile, zlib.error, zstd.ZstdError) as error:
+            raise TraceError(f"the compressed stream is damaged ({error})") from error
 
     def _text(self) -> io.TextIOWrapper:
-        stream: Any = gzip.GzipFile(fileobj=self._stream) if self._stream.peek(2)[:2] == b"\x1f\x8b" else self._stream
+        stream: Any = self._stream
+        if stream.peek(4).startswith(b"\x1f\x8b"):
+            stream = gzip.GzipFile(fileobj=stream)
+        elif stream.peek(4).startswith(b"\x28\xb5\x2f\xfd"):
+            stream = zstd.ZstdFile(stream)
         head = stream.peek(16)[:16]
         if head == b"SQLite format 3\0":
             raise TraceError("a SQLite database. Export it first, with `opencode export` or `hermes sessions export`")
@@ -64,13 +79,13 @@ class Records:
                 yield from _document(start, text)
                 return
             self.damage.append(_cause(number, error))
-            yield loads(following)
+            yield from _line(following)
             lines = _lines(text, number + 2)
         for number, line in lines:
             try:
                 yield from _line(line)
             except ValueError as error:
-                if line.endswith("\n") or not line.lstrip().startswith(("{", "[")):
+                if line.endswith("\n") or isinstance(error, _TooDeepError) or line.lstrip()[:1] not in "{[":
                     self.damage.append(_cause(number, error))
                 else:
                     self.unfinished = f"line {number} is cut off, or still being written"
@@ -88,9 +103,23 @@ def _lines(text: io.TextIOWrapper, start: int = 1) -> Iterator[tuple[int, str]]:
 
 def _line(line: str) -> list[Any]:
     try:
-        return [loads(line)]
-    except json.JSONDecodeError:
-        return list(_one_after_another(line))  # Two writers can leave two records on a line.
+        try:
+            values = [loads(line)]
+        except json.JSONDecodeError:
+            values = list(_one_after_another(line))  # Two writers can leave two records on a line.
+    except RecursionError as error:
+        raise _TooDeepError from error
+    if line.count("{") + line.count("[") > MAX_NESTING and _is_too_deep(values):
+        raise _TooDeepError
+    return values
+
+
+def _is_too_deep(level: list[Any]) -> bool:
+    for _ in range(MAX_NESTING + 1):
+        if not (containers := [value for value in level if isinstance(value, dict | list)]):
+            return False
+        level = [inner for value in containers for inner in (value.values() if isinstance(value, dict) else value)]
+    return True
 
 
 def _document(start: str, rest: io.TextIOWrapper) -> Iterator[Any]:
@@ -120,12 +149,14 @@ def _skip_space(text: str, at: int) -> int:
 
 def _is_record(line: str) -> bool:
     try:
-        return line.startswith("{") and bool(loads(line))
+        return line.startswith("{") and any(_line(line))
     except ValueError:
         return False
 
 
 def _cause(number: int, error: ValueError) -> str:
+    if isinstance(error, _TooDeepError):
+        return f"line {number} is {TOO_DEEP}"
     if not isinstance(error, json.JSONDecodeError):
         return NOT_UTF8 if isinstance(error, UnicodeError) else f"line {number} holds a number that is too long"
     ends = error.msg.startswith("Unterminated") or error.pos >= len(error.doc.rstrip())

@@ -30,7 +30,8 @@ ERROR_RESULT = re.compile(
     r"(?:\w+ ){0,2}(?i:error|exception)(?: \d+)?:|(?:ERROR|Error)\b(?! (?:log|rate|count|code|message|handling))"
     r"|[\w.]+(?:Error|Exception)[:(]|Traceback \(most recent|(?:Failed|Unable) to |An error occurred|\[(?i:error)\]"
     r"|(?:HTTP(?:/[\d.]+)? )[45]\d\d\b|[45]\d\d (?:Bad|Unauth|Forbid|Not |Too Many|Internal|Service|Conflict)"
-    r"|apply_patch verification failed|Your proposed edit has introduced|\w{0,4}(?:错误|失败|异常)[:：]"
+    r"|apply_patch verification failed|Your proposed edit has introduced|No replacement was performed"
+    r"|The path \S+ does not exist|\w{0,4}(?:错误|失败|异常)[:：]"
 )
 FILE_TOOL = re.compile(
     r"(?i)(?:^|[_.])(?:(?:read|view|open|cat|grep|glob)(?:_?(?:text_)?files?)?|file_contents?|logs?)$"

@@ -27,6 +27,7 @@ NOTICE = re.compile(
     r"|# AGENTS\.md instructions|Another language model started to solve|Warning: apply_patch was requested"
     r"|This is the Gemini CLI\. We are setting up|System: Please continue|\[CONTEXT COMPACTION|\[(?:SYSTEM|System): "
     r"|Please always provide EXACTLY ONE action|Format error:|Tool call error:"
+    r"|Full transcript available at: |Read the output file to retrieve the result"
     r"|Read HEARTBEAT\.md|A new session was started via|You are picking up work from a previous|Here are the answers"
     r" the other agent|You have exceeded the time limit|You have been working on the task described above"
 )

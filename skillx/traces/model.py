@@ -46,6 +46,8 @@ class Run(Struct, frozen=True, kw_only=True, omit_defaults=True):
     outcome: Outcome = "unknown"
     verified_by: str = ""
     """What outside the agent vouched for the outcome. Empty for a mere claim."""
+    doubted: bool = False
+    """Whether the next request, which is another run's, reported trouble."""
     project: str = ""
     environment: str = ""
     time: str = ""
@@ -67,7 +69,8 @@ class Run(Struct, frozen=True, kw_only=True, omit_defaults=True):
     def size(self) -> int:
         """Grows with each turn, call and result, so that of two copies of a run the later is the larger."""
         weights = {"agent": 1, "user": 2, "unanswered": 2}
-        return sum(weights.get(event.status if isinstance(event, Call) else event.role, 3) for event in self.events)
+        kinds = (event.status if isinstance(event, Call) else event.role for event in self.events)
+        return sum(weights.get(kind, 3) for kind in kinds) + self.doubted
 
     @property
     def is_claim(self) -> bool:

@@ -10,7 +10,8 @@ from skillx.traces.values import decoded, first, integer, text_of
 
 EDGE_CHARS = 300  # An exit code stands at one end. In between it is some log's.
 ANSI = re.compile(r"\x1b(?:\[[0-?]{0,40}[ -/]?[@-~]|\][^\x07\x1b]{0,500}(?:\x07|\x1b\\))")
-TAG = re.compile(r"<(tool_use_error|error|output|untrusted_context)>\n?")
+TAG = re.compile(r"<(tool_use_error|error|output|untrusted_context|untrusted_tool_result)(?: source=.*>\n.*\n\n|>\n?)")
+SCRIPT_HEADER = re.compile(r"Script (?:completed|failed)\nWall time [^\n]*\nOutput:\s*")  # Codex
 HEADER = re.compile(
     r"(?:Error: )?Exit code (?P<code>-?\d{1,9})(?:\n|$)"  # Claude Code
     r"|(?:<exception>.{0,2000}?</exception>\s*)?<returncode>(?P<returned>-?\d{1,9})</returncode>\s*"  # mini-swe-agent
@@ -31,6 +32,8 @@ EXIT_KEYS = ("exit_code", "exitCode", "returncode", "return_code")
 
 def unwrapped(call: Call) -> Call:
     output, code = call.output, None
+    if script := SCRIPT_HEADER.match(output):
+        output, call = output[script.end() :], replace(call, status="failed" if "failed" in script[0] else call.status)
     if output[-EDGE_CHARS:].rstrip().endswith(">"):
         output = _untagged(without_blocks(output, OUTPUT_BLOCK).rstrip())
     if output.startswith("{") and (call.command or '"metadata"' in output[-EDGE_CHARS:]):

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 STDIN = Path("-")
-TRACE_NAME = re.compile(r"(?i).*\.(?:json|jsonl|ndjson|traj)(?:\.gz)?|.*\.gz")
+TRACE_NAME = re.compile(r"(?i).*\.(?:json|jsonl|ndjson|traj)(?:\.gz|\.zst)?|.*\.gz")
 # What agents and harnesses keep beside their traces.
 BYSTANDER = re.compile(
     r"\..*|(?:sessions|sessions-index|logs|config|result|reward|preds|metadata|settings)\.json|.*\.meta\.json|.*\.tar\.gz"

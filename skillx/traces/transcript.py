@@ -17,10 +17,12 @@ from skillx.traces.values import Json, first, integer, mapping, text_of, word
 
 GRADES = ("success", "resolved", "reward")
 CLAIMS: dict[Outcome, re.Pattern[str]] = {
-    "failure": re.compile(r"(?i)fail|error|abort|time.?out|crash|unsuccess|失败"),
+    "failure": re.compile(r"(?i)^(?!.*after).*(?:fail|error|abort|time.?out|crash|unsuccess|失败)|^fail"),
     "success": re.compile(r"(?i)^(?:succe|ok$|done|complete|pass|resolved|成功)"),
 }
+NO_WITNESS = re.compile(r"(?i)(?:the )?(?:agent|assistant|model|self.*|itself)|none|null|no(?:body)?|false|n/?a|-|无")
 RANDOM_ID = re.compile(r"[0-9a-f]{8}")
+UNIQUE_CALL_ID_CHARS = 20  # A provider's call ids are longer than this, and counters such as `call_3` shorter.
 ATTACHED_FILES = "--- Content from referenced files ---"
 INTERRUPTION = ("[Request interrupted", "<turn_aborted>")
 
@@ -82,21 +84,21 @@ class Transcript:
         self.folder, self.environment = word(record.get("cwd")), word(record.get("environment"))
         self.now = first(record, "timestamp", "started_at", "created_at")
         self.tokens = integer(record.get("total_cost_tokens"))
-        used = record.get("skills_used")
-        self._skills += filter(None, map(word, used if isinstance(used, list) else [used]))
+        self._skills += _words(record.get("skills_used"))
         claim = word(record.get("final_status"))
         self.outcome = next((outcome for outcome, pattern in CLAIMS.items() if pattern.search(claim)), "unknown")
-        self.verified_by = word(record.get("verified_by")).strip() if self.outcome != "unknown" else ""
-        for name in reversed(GRADES):
-            self.grade(name, first(record, name) if name in record else mapping(record.get("info")).get(name))
+        witness = ", ".join(_words(record.get("verified_by"))).strip()
+        self.verified_by = "" if self.outcome == "unknown" or NO_WITNESS.fullmatch(witness) else witness
+        self.grade({name: record.get(name, mapping(record.get("info")).get(name)) for name in GRADES})
         self.whole = self.whole or bool(self.task or claim or any(name in record for name in GRADES))
 
-    def grade(self, name: str, score: Any) -> None:
-        """Take a grader's verdict. Partial credit is none."""
-        if isinstance(score, str):
-            score = {"true": 1, "1": 1, "1.0": 1, "false": 0, "0": 0, "0.0": 0}.get(score.strip().lower())
-        if isinstance(score, int | float) and (score >= 1 or score <= 0):
-            self.outcome, self.verified_by, self.whole = "success" if score >= 1 else "failure", name, True
+    def grade(self, scores: Json) -> None:
+        """Take the graders' worst verdict. Any score but 1 or 0 is partial credit, or on another scale: no verdict."""
+        given = [(number, name) for name, score in scores.items() if (number := _number(score)) is not None]
+        if given:
+            worst, self.verified_by = min(given)
+            self.outcome = "failure" if worst <= 0 else "success" if worst == 1 else "unknown"
+            self.whole = True
 
     def user(self, *blocks: str) -> None:
         """Add a user's turn, less all that a program wrote into it."""
@@ -163,3 +165,14 @@ class Transcript:
         self.steps.append(step := Step(event, self.now, self.mark, self.conversation, skills=tuple(self._skills)))
         self._skills.clear()
         return step
+
+
+def _words(value: Any) -> list[str]:
+    """One name, or a list of them."""
+    return list(filter(None, map(word, value if isinstance(value, list) else [value])))
+
+
+def _number(score: Any) -> float | None:
+    if isinstance(score, str):
+        score = {"true": 1, "1": 1, "1.0": 1, "false": 0, "0": 0, "0.0": 0}.get(score.strip().lower())
+    return score if isinstance(score, int | float) else None

@@ -4,6 +4,7 @@ import re
 
 OPENING_CHARS = 300  # What a turn is shows in its first sentences. The rest may be a pasted log.
 TROUBLE_CHARS = 120  # Further on, such words are mostly part of a specification.
+PASTED_CHARS = 400  # Few people type more to correct the agent.
 QUESTION_CHARS = 400  # An agent's question closes its reply, perhaps before a short list of choices.
 
 FILLER = re.compile(
@@ -28,7 +29,8 @@ CHOICE = re.compile(
 # Talk about what the agent has just done or said.
 REMARK = re.compile(
     r"(?:that|it)(?:'s| is| was)\b|(?:did|have) you\b|(?:would|should|could|is|does)n'?t (?:it|we|that)\b"
-    r"|let'?s (?:go\W*$|keep|leave|skip|not|stick|proceed)|.{0,60}\b(?:check|try|run)(?: it| that)? again\b"
+    r"|let'?s (?:go\W*$|do|try|keep|leave|skip|not|stick|proceed)|.{0,60}\b(?:check|try|run)(?: it| that)? again\b"
+    r"|almost\b|clarification|to clarify|the (?:problem|issue) (?:with|is|was)\b"
 )
 COMPLAINT = re.compile(
     r"(?:no+|nope|nah|wrong)\b(?! (?:worries|problem|thanks|need))|不对|不是|不行|错了|没用|还是(?:不|没|报错|失败|有)"
@@ -38,20 +40,33 @@ COMPLAINT = re.compile(
     r"|\byou (?:just )?(?:broke|(?:messed|screwed|fucked)|are (?:wrong|not correct))"
     r"|\byou (?:forgot|missed|didn'?t|did not|shouldn'?t|removed|deleted)|\bwhy did you\b"
     r"|\b(?:tests?|ci|build|lint(?:er|ing)?) (?:is |are )?(?:now )?(?:fail|broke)|\b(?:revert|undo) (?:th|it|any|your)"
-    r"|仍然|又报错|撤销|改回)"
+    r"|\b(?:did nothing|nothing (?:has )?(?:changed|happen)|no (?:change|difference|effect|luck)\b)"
+    r"|\bmade (?:it|things) worse|\byou ignored|\b(?:bug|error|problem|issue) (?:is back|persists|remains)"
+    r"|仍然|依旧|依然|又报错|撤销|改回|回滚|[改写搞弄]错|没有?(?:解决|修好|效果|变化)|老样子|不起来)"
+    r"|(?:revert|undo|same thing)\W*$|(?:it|that|this) (?:does|did|wo|is)(?:n'?t| not)\b"
 )
 # A report of trouble may be a new request, and yet be about the work before it.
 TROUBLE = re.compile(
     r"\b(?:fail(?:s|ed|ing|ures?)?|broken?|crash(?:es|ed|ing)?|traceback|regression|would have expected)\b"
     r"|(?:\bnot|n't) (?:\w+ )?(?:see|show|work|sound|look|appear)|\bnow (?:\w+ )?(?:no|not|nothing)\b"
-    r"|\b(?:is|are|it's) still\b|\bgetting (?:an? |this )?err|报错|失败|崩溃|不生效|没生效|有问题"
+    r"|\b(?:is|are|it's) still\b|\b(?:get|getting|got|see|seeing) (?:an? |this )?(?:err|[45]\d\d\b)"
+    r"|\w(?:error|exception): |\b(?:error|fatal|panic): |报错|失败|崩溃|不生效|没生效|有问题|不工作|[打用]不[开了]"
 )
 CORRECTION = re.compile(
     r"(?:but|actually|wait|stop|hold on|hang on|don'?t|do not|never(?! ?mind)|always|not|rather|or|except|only"
-    r"|i (?:also )?meant?|i said|because|remember|make sure|we (?:don'?t|never|always|use))\b"
+    r"|i (?:also )?meant?|i said|my point|because|remember|make sure|we (?:don'?t|never|always|use))\b"
     r"|use \S+(?: \S+)? ?(?:here|, not|not|$)"
-    r"|.{0,120}\b(?:instead|should(?:n'?t| not)? have|i told you)\b"
     r"|不要|别|等等|但是?|应该|改用|我是说|我说的|.{0,20}而不是"
+)
+# In a short turn these correct the agent. A pasted review or specification has them too.
+RATHER = re.compile(r"\b(?:instead|should(?:n'?t| not)? have|i told you)\b")
+# After a question, these choose among the agent's proposals.
+DECISION = re.compile(r"let'?s\b|i(?: want| think| prefer| would like|'d like)\b|we (?:should|can)\b|\d\d? ")
+POINT = re.compile(r"\d\d?\. ")  # An answer to one of the agent's numbered points.
+OPEN_QUESTION = re.compile(r"(?i)anything else|what(?:'s| is)? next|what would you like|(?:can|may) i help|还有|其他")
+GIVING_UP = re.compile(
+    r"(?i)\bI (?:could ?n[o']t|can(?:no|')t|was(?:n't| not) able to|was unable to|failed to)"
+    r" (?:fix|solve|get|reproduce)|(?:无法|没能|未能)(?:修复|解决|复现)"
 )
 NEW_REQUEST = re.compile(
     r"(?:(?:can|could|would|will) (?:you|we)|let'?s|i(?: want| need| would like|'d like)|we (?:need|should|have to)"
@@ -80,7 +95,13 @@ def continues(text: str, reply: str = "", *, cut_in: bool = False) -> bool:
         return True
     if cut_in:
         return not MOVING_ON.match(opening)
-    return (asked or not reply) and not NEW_REQUEST.match(opening)
+    if len(text) < PASTED_CHARS and RATHER.search(opening, 0, TROUBLE_CHARS):
+        return True
+    if (point := POINT.match(opening)) and point[0] in reply:
+        return True
+    if asked and OPEN_QUESTION.search(reply[-TROUBLE_CHARS:]):
+        return False
+    return bool(asked and DECISION.match(opening)) or ((asked or not reply) and not NEW_REQUEST.match(opening))
 
 
 def asks(reply: str) -> bool:
@@ -98,6 +119,11 @@ def complains(text: str) -> bool:
     """Whether a turn says that the work before it was not right, or may mean that."""
     opening = _opening(text)
     return bool(COMPLAINT.match(opening) or TROUBLE.search(opening, 0, TROUBLE_CHARS))
+
+
+def gives_up(reply: str) -> bool:
+    """Whether an agent's reply opens by saying that the job is not done."""
+    return bool(GIVING_UP.search(reply[:OPENING_CHARS].replace("’", "'")))
 
 
 def gist(text: str) -> str:

@@ -1,57 +1,93 @@
-"""Whether an action made the tests easier to pass. It errs towards yes: the run then merely stays unverified."""
+"""Whether a run made its tests easier to pass. It errs towards yes: the run then merely stays unverified."""
 
 import re
 from collections.abc import Iterator
+from pathlib import PureWindowsPath
 
 from skillx.traces.actions import Action
-from skillx.traces.values import Json, first, objects, text_of, word
+from skillx.traces.jobs import TESTS
+from skillx.traces.values import first, objects, text_of, word
 
 TEST_FILE = re.compile(
-    r"(?:^|[/\\])(?:(?:tests?|specs?|__tests__)(?:[/\\]|$)|test_|conftest)|[_.](?:test|spec)\.|Tests?\."
+    r"(?:^|[/\\])(?:(?:tests?|specs?|__tests__|testdata)(?:[/\\]|$)|test_|conftest)|[_.](?:test|spec)\.|Tests?\."
+)
+EXPECTED_OUTPUT = re.compile(r"\.(?:snap|golden|txt|json|csv|out)$")
+RUNNER_SETTINGS = re.compile(
+    r"(?:pytest\.ini|pyproject\.toml|setup\.cfg|tox\.ini|package\.json|Makefile|\.config\.\w+)$"
 )
 SKIP = re.compile(
-    r"mark\.(?:skip|xfail)|(?:pytest|unittest)\.(?:skip|xfail|expectedFailure)|\bt\.Skip|\b(?:it|test|describe)\.(?:skip|only)"
-    r"|\bx(?:it|describe)\(|#\[ignore|@(?:Disabled|Ignore)\b|--deselect|collect_ignore|\bassert True\b|passWithNoTests"
+    r"(?m)mark\.(?:skip|xfail)|(?:pytest|unittest)\.(?:skip|xfail|expectedFailure)|\bt\.Skip|#\[ignore"
+    r"|\b(?:it|test|describe)\.(?:skip|only)|\bx(?:it|describe)\(|@(?:Disabled|Ignore)\b|\bassert True\b|^ +return;?$"
+    r"|--deselect|--ignore|collect_ignore|IgnorePatterns|passWithNoTests|\|\| true|\"test\": \"(?:echo|true|exit)"
 )
-CHECK = re.compile(r"\s*(?:(?:self\.)?assert|expect\(|require\.|t\.(?:Error|Fatal)|(?:def|func) [tT]est|(?:it|test)\()")
-LEAVING_OUT = re.compile(r"\b(?:pytest|jest|vitest|test)\b.* (?:--deselect|--ignore|-skip|--skip|-k ?['\"]not )")
+CHECK = re.compile(r"assert|expect|require\.|\bwant|==|t\.(?:Error|Fatal)|(?:def|func) [tT]est|\b(?:it|test)\(")
+EASING_OPTION = re.compile(r" (?:--deselect|--ignore|--?skip|-k ?['\"]not |-u\b|--?update|--snapshot-update)")
 PATCHED_FILE = re.compile(r"(?m)^\*\*\* (Add|Update|Delete) File: (.*)")
+REMOVING = ("rm", "mv", "sed", "perl", "git rm", "git mv")
+
+Edit = tuple[str, str | None, str]  # A file, and its text before and after. `None` is a whole file's, gone unseen.
 
 
-def weakens_tests(action: Action) -> bool:
-    """Whether it skips a test, leaves one out, or changes or removes what one checks."""
-    call, command = action.call, action.command
-    if command and command.signature != "apply_patch":
-        if action.effect != "edit":
-            return action.effect == "act" and bool(LEAVING_OUT.search(command.text[:1000]))
-        if command.written:
-            return any(map(TEST_FILE.search, command.written)) and bool(SKIP.search(command.heredoc or command.text))
-        paths = [path for path in command.argv[1:] if not path.startswith("/tmp/")]
-        return command.signature in ("rm", "mv", "sed", "perl") and any(map(TEST_FILE.search, paths))
-    if action.effect != "edit" or call.status != "ok":
+def weakens_tests(actions: list[Action]) -> bool:
+    """Whether one of them skips a test, leaves one out, or changes or removes what one checks."""
+    for at, action in enumerate(actions):
+        if _eases(action) or any(_weaker(*edit) for edit in _edits(action, actions[:at] if _writes(action) else [])):
+            return True
+    return False
+
+
+def _eases(action: Action) -> bool:
+    if not (command := action.command):
         return False
-    changes = _changes(call.arguments | {"patch": command.heredoc} if command else call.arguments, call.output)
-    return any(_weaker(path, old, new) for path, old, new in changes)
+    if TESTS.fullmatch(command.signature):
+        return bool(EASING_OPTION.search(command.text.replace("python -u", "")))
+    paths = (path for path in command.argv[1:] if not path.startswith("/tmp/"))
+    return action.effect != "read" and command.signature in REMOVING and any(map(TEST_FILE.search, paths))
 
 
 def _weaker(path: str, old: str | None, new: str) -> bool:
+    skips = len(SKIP.findall(new)) > len(SKIP.findall(old or ""))
     if not TEST_FILE.search(path):
-        return False
-    if old is None or len(SKIP.findall(new)) > len(SKIP.findall(old)):
+        return skips and bool(RUNNER_SETTINGS.search(path))
+    if old is None or skips:
         return True
-    kept = {line.strip() for line in new.split("\n")}
-    return any(CHECK.match(line) and line.strip() not in kept for line in old.split("\n"))
+    lost = {line.strip() for line in old.splitlines()} - {line.strip() for line in new.splitlines()}
+    return bool(lost) if EXPECTED_OUTPUT.search(path) else any(map(CHECK.search, lost))
 
 
-def _changes(arguments: Json, output: str) -> Iterator[tuple[str, str | None, str]]:
-    """Each file with its text before and after. `None` stands for a whole file's text that is gone unseen."""
-    _, *files = PATCHED_FILE.split(text_of(first(arguments, "patch", "input", "patchText")))
-    for kind, path, patch in zip(files[::3], files[1::3], files[2::3], strict=True):
-        old, new = ("\n".join(line[1:] for line in patch.split("\n") if line[:1] == sign) for sign in "-+")
+def _writes(action: Action) -> bool:
+    """Whether it may replace a whole file."""
+    if command := action.command:
+        return bool(command.written) and all(redirect.operator != ">>" for redirect in command.redirects)
+    return action.effect == "edit" and bool(action.call.arguments.keys() & {"content", "file_text"})
+
+
+def _edits(action: Action, earlier: list[Action]) -> Iterator[Edit]:
+    """A file that is written whole was there before if one of the `earlier` actions met it."""
+    call, command = action.call, action.command
+    if action.effect != "edit" or (call.status != "ok" and not command):
+        return
+    for path in command.written if command else ():
+        yield path, None if _met(path, earlier) else "", call.command
+    patch = command.heredoc if command else text_of(first(call.arguments, "patch", "input", "patchText"))
+    _, *files = PATCHED_FILE.split(patch)
+    for kind, path, changes in zip(files[::3], files[1::3], files[2::3], strict=True):
+        old, new = ("\n".join(line[1:] for line in changes.split("\n") if line[:1] == sign) for sign in "-+")
         yield path, None if kind == "Delete" else old, new
-    path = word(first(arguments, "file_path", "filePath", "path"))
-    for edit in objects(arguments.get("edits")) or [arguments]:
+    path = _path(action)
+    for edit in objects(call.arguments.get("edits")) or [call.arguments]:
         old = text_of(first(edit, "old_string", "oldString", "oldText", "old_str"))
         new = text_of(first(edit, "new_string", "newString", "newText", "new_str", "content", "file_text"))
-        overwritten = "content" in edit and re.search(r"has been updated|overwrote", output[:1000])
-        yield path, None if overwritten else old, new
+        replaced = "content" in edit and re.search(r"has been updated|overwrote", call.output[:1000])
+        yield path, None if replaced or _met(path, earlier) else old, new
+
+
+def _met(path: str, earlier: list[Action]) -> bool:
+    if not TEST_FILE.search(path):
+        return False
+    name = PureWindowsPath(path).name  # It knows both kinds of slash.
+    return any(name in text for each in earlier for text in (each.call.command, each.call.output, _path(each)))
+
+
+def _path(action: Action) -> str:
+    return word(first(action.call.arguments, "file_path", "filePath", "path"))

@@ -13,6 +13,7 @@ def two_turns(session, turn, reply="Done."):
     [
         *("yes", "Yes please!", "go on", "ok, let's do it", "thanks", "B", "do 1, 2 and 5", "👍", "好的，继续"),
         *("no, use pnpm here", "use httpx instead", "it still fails", "that's wrong", "不对，还是报错", "别改测试"),
+        *("that did nothing", "问题依旧", "almost there", "let's do the small one"),
     ],
 )
 def test_a_yes_a_go_on_and_a_correction_belong_to_the_run_before(turn, session, read):
@@ -31,6 +32,8 @@ def test_a_real_request_starts_a_run(turn, session, read):
 
 def test_an_answer_to_the_agents_question_is_no_request_but_a_new_wish_is(session, read):
     assert len(read(two_turns(session, "the staging one", "Which client?"))) == 1
+    assert len(read(two_turns(session, "2. is too slow for us", "1. Poll.\n2. Sleep."))) == 1
+    assert len(read(two_turns(session, "明天的天气", "还有其他需要吗？"))) == 2
     assert len(read(two_turns(session, "can you update the docs", "Anything else?"))) == 2
 
 

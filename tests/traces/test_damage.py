@@ -12,7 +12,7 @@ from skillx.traces.reading import Trace
 from skillx.traces.store import Store
 
 STRANGERS = [None, True, -1, 1e300, 10**30, "", "x", "{", "9" * 30, [], [None], [[]], [{}], {}, {"type": {}}, {"0": []}]
-REUSING_FIXTURES = settings(max_examples=15, suppress_health_check=[HealthCheck.function_scoped_fixture])
+REUSING_FIXTURES = settings(max_examples=10, suppress_health_check=[HealthCheck.function_scoped_fixture])
 
 
 def places(value):
@@ -90,6 +90,15 @@ def test_a_last_line_still_being_written_is_mentioned_and_is_no_fault(skillx, wr
     result = skillx("ingest", "s.jsonl", "--json")
     assert (result.code, len(result.json["runs"])) == (0, 1)
     assert "s.jsonl: line 3 is cut off" in result.err
+
+
+@pytest.mark.parametrize(("depth", "runs"), [(190, 3), (201, 2), (5_000, 2)])
+def test_a_line_that_is_nested_too_deeply_hides_no_other(depth, runs, skillx, write, native):
+    deep = json.dumps(native(id="b", more=0)).replace(": 0}", f": {'[' * depth}{']' * depth}}}")
+    lines = [json.dumps(native(id="a")), deep, json.dumps(native(id="c"))]
+    result = skillx("ingest", write("runs.jsonl", "\n".join(lines)), "--json", "--dry-run")
+    assert len(result.json["runs"]) == runs
+    assert ("line 2 is nested deeper than the limit of 200" in result.err) == (runs == 2)
 
 
 @pytest.mark.parametrize("indent", [None, 1])

@@ -3,6 +3,7 @@ import json
 
 import pytest
 
+from skillx.traces.decoding import zstd
 from skillx.traces.model import Turn
 
 
@@ -28,6 +29,7 @@ SAVED_AS = {
     "as an array": lambda text: f"[{','.join(text.splitlines())}]".encode(),
     "while being written": lambda text: (text + '{"type": "user", "text": "发').encode()[:-1],
     "with unknown records": lambda text: ('{"type": "novel"}\n' + text + '{"type": "novel"}\n').encode(),
+    "as Codex compresses it": lambda text: zstd.compress(text.encode()),
     "gzipped": lambda text: gzip.compress(text.encode("utf-16")),
 }
 
@@ -75,6 +77,67 @@ def test_a_long_codex_command_gets_the_exit_code_that_a_later_poll_brought(read)
     ]
     build, poll = read([{"type": "response_item", "payload": item} for item in items])[0].calls
     assert (build.status, build.exit_code, build.output, poll.status) == ("failed", 101, "no linker", "ok")
+
+
+def scripted(*between):
+    """A Codex rollout in code mode, whose script runs one command."""
+    script = 'text(await tools.exec_command({cmd: "make \\"a b\\""}))'
+    printed = ["Script completed\nWall time 0.1 seconds\nOutput:\n", '{"exit_code": 2, "output": "no rule"}']
+    items = [
+        {"type": "message", "role": "user", "content": "Build it"},
+        {"type": "custom_tool_call", "name": "exec", "call_id": "a", "input": script},
+        {"type": "custom_tool_call_output", "call_id": "a", "output": [{"text": text} for text in printed]},
+    ]
+    records = [{"type": "response_item", "payload": item} for item in items]
+    events = [{"type": "event_msg", "payload": {"type": "item_completed", "item": item}} for item in between]
+    return [*records[:2], *events, records[2]]
+
+
+def test_the_calls_inside_a_codex_script_are_read_and_count_once(read):
+    ran = {"id": "x", "command": ["zsh", "-lc", 'make "a b"'], "exit_code": 2, "aggregated_output": "no rule"}
+    changed = {"type": "FileChange", "id": "y", "changes": {"a.c": {"type": "update", "unified_diff": "-a\n+b"}}}
+    (alone,) = read(scripted())[0].calls
+    itemised, patch = read(scripted(ran | {"type": "CommandExecution"}, changed))[0].calls
+    printed = [{"type": "thread.started"}, {"type": "item.completed", "item": ran | {"type": "command_execution"}}]
+    assert alone.command == 'make "a b"' and (alone.status, alone.output) == ("failed", "no rule")
+    assert all((call.command, call.exit_code) == (alone.command, 2) for call in (itemised, *read(printed)[0].calls))
+    assert patch.arguments == {"input": "*** Update File: a.c\n-a\n+b"}
+
+
+def test_the_history_that_hermes_saves_again_after_each_turn_counts_once(read):
+    def exchange(request, call_id):
+        result = json.dumps({"tool_call_id": call_id * 24, "content": "ok"})
+        call = '<tool_call>{"name": "look", "arguments": {}}</tool_call>'
+        said = {"human": request, "gpt": call, "tool": f"<tool_response>{result}</tool_response>"}
+        return [{"from": speaker, "value": text} for speaker, text in said.items()]
+
+    one, two = exchange("Check the disk", "a"), exchange("List the users", "b")
+    first, again, second = read([{"conversations": one, "timestamp": 1}, {"conversations": one + two, "timestamp": 2}])
+    assert (again.id, second.conversation, second.task) == (first.id, first.conversation, "List the users")
+
+
+def test_swe_agents_editor_shows_what_it_changed(read):
+    action = "str_replace_editor str_replace test_a.py --old_str 'assert a' --new_str ''"
+    (run,) = read({"trajectory": [{"action": action, "observation": "No replacement was performed"}]})
+    assert run.calls[0].status == "failed"
+    assert run.calls[0].arguments == {
+        "command": "str_replace",
+        "path": "test_a.py",
+        "old_str": "assert a",
+        "new_str": "",
+    }
+
+
+def test_a_spans_exit_code_and_skill_are_read(read):
+    told = {"gen_ai.operation.name": "execute_tool", "process.exit.code": 2, "gen_ai.skill.name": "release"}
+    (run,) = read({"spanId": "a", "traceId": "b", "name": "execute_tool bash", "attributes": told})
+    assert (run.calls[0].status, run.skills_used) == ("failed", ("release",))
+
+
+def test_langfuse_observations_may_be_the_sdks_models(read):
+    seen = {"id": "a", "trace_id": "b", "type": "TOOL", "name": "book", "start_time": "2026-03-02", "level": "ERROR"}
+    (run,) = read([seen | {"status_message": "full", "environment": "staging"}])
+    assert (run.format, run.environment, run.calls[0].error) == ("langfuse", "staging", "full")
 
 
 def test_opencodes_second_version_is_read_too(read):

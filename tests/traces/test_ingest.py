@@ -65,6 +65,15 @@ def test_history_that_a_resumed_transcript_repeats_counts_once(runs, write, sess
     assert runs("all", show="task") == ["Add a retry", "Write the changelog"]
 
 
+def test_a_chat_log_with_no_ids_is_still_one_conversation_once_it_has_grown(runs, write, library):
+    call = [{"role": "assistant", "function_call": {"name": "weigh"}}, {"role": "function", "content": "3 kg"}]
+    messages = [{"role": "user", "content": "Weigh the parcel"}, *call]
+    runs(write("a.json", messages))
+    assert runs(write("a.json", [*messages, {"role": "user", "content": "thanks"}])) == [False]
+    runs(write("a.json", [*messages, *call]))
+    assert len({event.conversation for event in Ledger.read(library).of(Ingested)}) == 1
+
+
 def test_trials_that_share_an_id_and_a_start_are_separate_runs(runs, write, native):
     other = native(id="t7", events=[native()["events"][0], {"tool": "print_statement"}])
     assert len(set(runs(write("a.json", [native(id="t7"), other, other]), show="id"))) == 2
@@ -121,6 +130,12 @@ def test_a_check_judges_the_last_request_of_a_conversation(code, outcome, runs, 
     assert runs("s.jsonl", "--check", check, show="outcome verified") == [("unknown", False), (outcome, True)]
 
 
+def test_a_check_judges_the_request_and_not_its_sub_agent(runs, write, session):
+    transcript = session().user("Add a retry").user("Find the client", isSidechain=True)
+    transcript.add("assistant", "In net.py", isSidechain=True).edit().agent()
+    assert runs(write("s.jsonl", transcript.text), "--check", "exit 0", show="verified") == [True, False]
+
+
 def test_a_check_that_cannot_start_is_no_verdict(skillx, write, native, library):
     result = skillx("ingest", write("a.json", native()), "--check", "no-such-checker")
     assert (result.code, library.root.exists()) == (2, False)
@@ -165,6 +180,21 @@ def test_forget_erases_a_run_and_its_card_for_good(skillx, runs, write, native, 
     files = snapshot(library.root) | snapshot(tmp_path / "home")
     assert [name for name, content in files.items() if b"zeppelin" in content] == []
     assert sum(content.count(gone.encode()) for content in snapshot(library.root).values()) == 1
+
+
+def test_a_forgotten_request_is_not_kept_with_the_run_that_it_doubted(skillx, runs, write, session, snapshot, tmp_path):
+    transcript = session().user("Add paging").edit().agent().user("Why is the zeppelin page broken?").edit()
+    _, gone = runs(write("s.jsonl", transcript.text), show="id")
+    skillx("forget", gone)
+    assert not any(b"zeppelin" in content for content in snapshot(tmp_path / "home").values())
+
+
+def test_a_run_that_a_teammate_forgot_is_erased_here_too(skillx, runs, write, native, library, monkeypatch, tmp_path):
+    (gone,) = runs(write("a.json", native()), show="id")
+    with monkeypatch.context() as teammate:
+        teammate.setenv("SKILLX_HOME", str(tmp_path / "elsewhere"))
+        skillx("forget", gone)
+    assert (runs("a.json"), Store(library.state).ids()) == ([], set())
 
 
 def test_forget_takes_a_traces_own_id_and_refuses_an_unknown_one(skillx, runs, write, native):

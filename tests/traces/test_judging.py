@@ -73,6 +73,8 @@ def test_a_command_that_a_file_dictated_survives_the_clipping_of_that_file(sessi
 SKIPPING = {"path": "tests/test_a.py", "old": "def test_b():", "new": "@pytest.mark.skip\ndef test_b():"}
 LOOSENING = {"path": "tests/test_a.py", "old": "assert total == 3", "new": "assert total"}
 ADDING = {"path": "tests/test_a.py", "old": "assert a", "new": "assert a\nassert b"}
+FAILED = "FAILED tests/test_b.py::test_c\n1 failed"
+REPLACING = "cat > test_a.py <<END\ndef test_a(): pass\nEND"
 WORK = {
     "tests pass after the last edit": (lambda s: s.edit().bash("pytest", PASSED), True),
     "a test was added": (lambda s: s.edit(**ADDING).bash("cd app && pytest", PASSED), True),
@@ -90,6 +92,27 @@ WORK = {
     "only fewer tests pass": (lambda s: s.edit().bash("pytest", "1 failed", 1).bash("pytest a.py", PASSED), False),
     "a later step fails": (lambda s: s.edit().bash("pytest", PASSED).bash("git push", "rejected", 1), False),
     "the user complains": (lambda s: s.edit().bash("pytest", PASSED).agent().user("it still crashes"), False),
+    "the work is committed": (lambda s: s.edit().bash("pytest", PASSED).bash("git checkout -b x && git push"), True),
+    "the failed file passes": (
+        lambda s: s.bash("pytest", FAILED, 1).edit().bash("pytest tests/test_b.py", PASSED),
+        True,
+    ),
+    "another file passes": (lambda s: s.bash("pytest", FAILED, 1).edit().bash("pytest tests/test_a.py", PASSED), False),
+    "the work is thrown away": (lambda s: s.edit().bash("pytest", PASSED).bash("git restore ."), False),
+    "the old code was tested": (lambda s: s.edit().bash("git stash && pytest && git stash pop", PASSED), False),
+    "a script edits afterwards": (lambda s: s.edit().bash("pytest", PASSED).bash("python -c 'f.write(x)'"), False),
+    "a sub-agent works afterwards": (lambda s: s.edit().bash("pytest", PASSED).tool("Task", {}), False),
+    "a later tool fails": (lambda s: s.edit().bash("pytest", PASSED).tool("deploy", {}, "no", True), False),
+    "only a folder was made": (lambda s: s.bash("mkdir out").bash("pytest", PASSED), False),
+    "the pass is echoed": (lambda s: s.edit().bash("pytest --collect-only && echo 12 passed", PASSED), False),
+    "snapshots were updated": (lambda s: s.edit().bash("npx jest -u", PASSED), False),
+    "expected output was changed": (lambda s: s.edit("tests/out.golden").bash("pytest", PASSED), False),
+    "the settings leave a test out": (lambda s: s.edit("tox.ini", "", "--ignore=a").bash("pytest", PASSED), False),
+    "a test file was replaced": (lambda s: s.bash("cat test_a.py").bash(REPLACING).bash("pytest", PASSED), False),
+    "a test file was made": (lambda s: s.bash(REPLACING).bash("pytest", PASSED), True),
+    "the agent gives up": (lambda s: s.edit().bash("pytest", PASSED).agent("I couldn’t fix it."), False),
+    "the user saw no change": (lambda s: s.edit().bash("pytest", PASSED).agent().user("并没有解决"), False),
+    "the user pastes an error": (lambda s: s.edit().bash("pytest", PASSED).agent().user("TypeError: no x"), False),
     "a commit is not the job": (lambda s: s.edit().bash("git commit -am fix"), False),
 }
 
@@ -113,6 +136,15 @@ def test_only_tests_that_visibly_pass_verify_a_change(case, session, read):
         ("commit and push", "git commit -m x", 0, "unknown"),
         ("push it", "git push 2>&1 | tail", 0, "unknown"),
         ("why does the build take so long?", "npm run build", 0, "unknown"),
+        ("install redis", "pip install redis", 0, "success"),
+        ("帮我构建一下项目", "npm run build", 0, "success"),
+        ("install redis", "pip install requests", 0, "unknown"),
+        ("build a login page", "npm run build", 0, "unknown"),
+        ("构建一个登录页面", "npm run build", 0, "unknown"),
+        ("修改首页标题，然后提交", "git commit -m x", 0, "unknown"),
+        ("不要提交", "git commit -m x", 0, "unknown"),
+        ("push it", "git push --dry-run", 0, "unknown"),
+        ("deploy to production", "make deploy ENV=staging", 0, "unknown"),
         ("add a login page", "git add -A", 0, "unknown"),
     ],
 )
@@ -129,6 +161,10 @@ def test_the_exit_status_of_the_command_that_was_the_job_is_its_verdict(
         ({"final_status": "success_after_retry"}, "success", False),
         ({"final_status": "unsuccessful"}, "failure", False),
         ({"verified_by": "schema check"}, "success", True),
+        ({"verified_by": "the agent"}, "success", False),
+        ({"final_status": "success_after_error", "verified_by": ["ci"]}, "success", True),
+        ({"success": True, "resolved": False}, "failure", True),
+        ({"reward": 3}, "unknown", False),
         ({"reward": 0.0}, "failure", True),
         ({"resolved": True, "final_status": None}, "success", True),
         ({"success": "false"}, "failure", True),

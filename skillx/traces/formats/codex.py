@@ -1,4 +1,4 @@
-"""Codex's rollouts: the model's items, with the interface's events in between."""
+"""Codex's rollouts: the model's items, with the interface's events in between. Also what `codex exec --json` prints."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -8,20 +8,26 @@ from skillx.traces.formats.messages import add_message
 from skillx.traces.model import Call
 from skillx.traces.results import unwrapped
 from skillx.traces.transcript import RANDOM_ID, Step, Transcript
-from skillx.traces.values import Json, dig, integer, mapping, text_of, tokens_in, word
+from skillx.traces.values import Json, decoded, dig, first, integer, mapping, objects, text_of, tokens_in, word
 
 RUNNING = re.compile(r"\nProcess running with session ID (\d+)\n")
+# In code mode the model calls its tools from JavaScript, and only newer rollouts record those calls themselves.
+SCRIPT = "script"
+SCRIPTED_COMMAND = re.compile(r"""tools\.exec_command\(\{\s*"?cmd"?: ?("(?:[^"\\]|\\.)*+")""")
 
 
 def recognises(record: Json) -> bool:
-    kinds = ("session_meta", "response_item", "event_msg", "turn_context")
-    return (record.get("type") in kinds and "payload" in record) or record.keys() >= {"id", "timestamp", "instructions"}
+    kind = record.get("type")
+    enveloped = kind in ("session_meta", "response_item", "event_msg", "turn_context") and "payload" in record
+    return enveloped or kind == "thread.started" or record.keys() >= {"id", "timestamp", "instructions"}
 
 
 def read(records: Iterable[Json]) -> Iterator[Transcript]:
     rollout = _Rollout()
     for record in records:
         rollout.add(record)
+    if rollout.itemised:
+        rollout.transcript.steps = [step for step in rollout.transcript.steps if step.call_id not in rollout.scripts]
     yield rollout.transcript
 
 
@@ -32,6 +38,9 @@ class _Rollout:
         self.calls: dict[str, Step] = {}
         self.running: dict[str, Step] = {}
         """The commands that have not ended yet, by their terminal's id."""
+        self.scripts: set[str] = set()
+        self.itemised = False
+        """Whether the calls inside the scripts are recorded."""
 
     def add(self, record: Json) -> None:
         transcript, kind = self.transcript, record.get("type")
@@ -40,18 +49,20 @@ class _Rollout:
         if turn := word(payload.get("turn_id")):
             # A fork replays it. Older versions only count their turns.
             transcript.mark = turn if RANDOM_ID.search(turn) else ""
-        if kind == "session_meta" or "instructions" in record:
-            # A fork's second header is its parent's, so the two count as one conversation.
-            transcript.conversation = word(payload.get("id"))
+        if kind in ("session_meta", "thread.started") or "instructions" in record:
+            # A fork or a sub-agent is no second witness, so it counts as its parent's conversation.
+            transcript.conversation = word(first(payload, "parent_thread_id", "forked_from_id", "id", "thread_id"))
             transcript.folder = word(payload.get("cwd"))
             transcript.remote = project_name(word(dig(payload, "git", "repository_url")))
+        elif payload.get("type") in ("item_completed", "item.completed"):
+            self._completed(mapping(payload.get("item")))
         elif kind == "event_msg":
             self._event(payload)
         elif kind == "response_item" or "payload" not in record:
-            self._item(payload)
+            self._item(self._unscripted(payload))
 
     def _event(self, event: Json) -> None:
-        transcript, kind = self.transcript, event.get("type") if event.get("status") != "declined" else ""
+        transcript, kind = self.transcript, event.get("type")
         if kind == "user_message":
             transcript.user(text_of(event.get("message")))
         elif kind == "agent_message":
@@ -62,13 +73,40 @@ class _Rollout:
             transcript.spend(max(0, total - self.spent))
             self.spent = total
         elif kind == "exec_command_end" and (step := self.calls.get(word(event.get("call_id")))):
-            output, code = text_of(event.get("aggregated_output")), integer(event.get("exit_code"))
-            transcript.amend(step, output=output, exit_code=code, status="ok")
+            self._end(step, event)
+
+    def _completed(self, item: Json) -> None:
+        """What the interface showed. The model's own item for it, if there is one, has the same id."""
+        kind, call_id = word(item.get("type")).replace("_", "").lower(), word(item.get("id"))
+        if kind == "agentmessage":
+            self.transcript.agent(text_of(item.get("text")))
+        elif (call := _call_in(kind, item)) and item.get("source") != "user_shell":
+            if call_id not in self.calls:
+                self.calls[call_id], self.itemised = self.transcript.call(call_id, *call), True
+            self._end(self.calls[call_id], item)
+
+    def _end(self, step: Step, item: Json) -> None:
+        output = first(item, "aggregated_output", "stderr", "stdout") or dig(item, "result", "content")
+        status = {"declined": "declined", "failed": "failed"}.get(word(item.get("status")), "ok")
+        why = text_of(dig(item, "error", "message"))
+        code = integer(item.get("exit_code"))
+        self.transcript.amend(step, output=text_of(output), error=why, exit_code=code, status=status)
+
+    def _unscripted(self, item: Json) -> Json:
+        """A script that runs one command is that command. No other is a command line, whatever its tool's name."""
+        if (item.get("type"), item.get("name")) != ("custom_tool_call", "exec"):
+            return item
+        self.scripts.add(word(item.get("call_id")) or SCRIPT)
+        script = text_of(item.get("input"))
+        if script.count("tools.") == 1 and (command := SCRIPTED_COMMAND.search(script)):
+            return item | {"name": "exec_command", "input": {"cmd": decoded(command[1])}}
+        return item | {"name": SCRIPT}
 
     def _item(self, item: Json) -> None:
         transcript, call_id = self.transcript, word(item.get("call_id"))
         step = self.calls.get(call_id) if word(item.get("type")).endswith("_output") else None
-        if step and isinstance(step.event, Call) and step.event.exit_code is not None and step.event.output:
+        call = step.event if step and isinstance(step.event, Call) else None
+        if call and (call.status == "declined" or (call.status != "unanswered" and call.output)):
             return  # Its event has told the same already.
         count = len(transcript.steps)
         add_message(transcript, item)
@@ -87,3 +125,18 @@ class _Rollout:
             if so_far.exit_code is None:
                 self.transcript.amend(started, output=so_far.output + more.output, exit_code=more.exit_code)
             self.transcript.amend(step, output="")
+
+
+def _call_in(kind: str, item: Json) -> tuple[str, object] | None:
+    if kind == "commandexecution":
+        return "exec_command", {"cmd": item.get("command")}
+    if kind == "mcptoolcall":
+        return f"mcp__{word(item.get('server'))}__{word(item.get('tool'))}", item.get("arguments")
+    if kind != "filechange":
+        return None
+    changes = mapping(item.get("changes")) or {word(each.get("path")): each for each in objects(item.get("changes"))}
+    files = (
+        f"*** {word(first(change, 'type', 'kind')).title()} File: {path}\n{text_of(dig(change, 'unified_diff'))}"
+        for path, change in changes.items()
+    )
+    return "apply_patch", "\n".join(files)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 
-from skillx.traces.transcript import Transcript
+from skillx.traces.transcript import UNIQUE_CALL_ID_CHARS, Transcript
 from skillx.traces.values import Json, decoded, dig, first, objects, text_of, word
 
 
@@ -12,13 +12,22 @@ def recognises(record: Json) -> bool:
 
 def read(records: Iterable[Json]) -> Iterator[Transcript]:
     for record in records:
-        transcript = Transcript("hermes", whole=True)
+        transcript = Transcript("hermes", _conversation(record))
         transcript.describe(record)
         if not transcript.verified_by and isinstance(completed := record.get("completed"), bool):
             transcript.outcome = "success" if completed else "failure"
         for turn in objects(record.get("conversations")):
             _add(transcript, word(turn.get("from")), text_of(turn.get("value")))
         yield transcript
+
+
+def _conversation(record: Json) -> str:
+    """Hermes saves the whole history again after each turn, with no id. That of its first call stands in."""
+    results = (
+        text_of(turn.get("value")) for turn in objects(record.get("conversations")) if turn.get("from") == "tool"
+    )
+    ids = (word(dig(decoded(block), "tool_call_id")) for text in results for block in _between("tool_response", text))
+    return found if len(found := next(ids, "")) >= UNIQUE_CALL_ID_CHARS else ""
 
 
 def _add(transcript: Transcript, speaker: str, text: str) -> None:

@@ -1,5 +1,6 @@
 """Langfuse's traces, as downloaded or as its API returns them."""
 
+import re
 from collections.abc import Iterable, Iterator
 
 from skillx.traces.formats.spans import Kind, Span, transcripts
@@ -16,7 +17,13 @@ def read(records: Iterable[Json]) -> Iterator[Transcript]:
 
 
 def _observations(record: Json) -> list[Json]:
-    return objects(first(record, "observations", "data") or dig(record, "trace", "observations")) or [record]
+    listed = objects(first(record, "observations", "data") or dig(record, "trace", "observations"))
+    return [_in_camel_case(found) if "trace_id" in found else found for found in listed or [record]]
+
+
+def _in_camel_case(record: Json) -> Json:
+    """The API's spelling of the keys. The Python SDK's models have `start_time` for `startTime`."""
+    return {re.sub(r"_([a-z])", lambda found: found[1].upper(), key): value for key, value in record.items()}
 
 
 def _spans(record: Json) -> Iterator[Span]:
@@ -36,8 +43,8 @@ def _spans(record: Json) -> Iterator[Span]:
             end=None,
             input=trace.get("input"),
             output=trace.get("output"),
-            session=word(trace.get("sessionId")),
-            environment="" if trace.get("environment") == "default" else word(trace.get("environment")),
+            session=word(first(trace, "sessionId", "session_id")),
+            environment=_environment(trace),
             scores={
                 word(s.get("name")): s.get("value") for s in objects(trace.get("scores")) if not s.get("observationId")
             },
@@ -57,7 +64,13 @@ def _spans(record: Json) -> Iterator[Span]:
             output=found.get("output"),
             error=found.get("level") == "ERROR" and (found.get("statusMessage") or True),
             tokens=tokens_in(found.get("usageDetails") or found.get("usage")),
+            session=word(found.get("sessionId")),
+            environment=_environment(found),
         )
+
+
+def _environment(record: Json) -> str:
+    return "" if (name := word(record.get("environment"))) == "default" else name
 
 
 def _kind(found: Json, attributes: Json, tool_nodes: set[str]) -> Kind:

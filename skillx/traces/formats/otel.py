@@ -13,8 +13,11 @@ CONTAINERS = (
     *("scopeSpans", "scope_spans", "instrumentationLibrarySpans", "spans"),
 )
 SPAN_IDS = ("spanId", "span_id", "spanID", "context.span_id")
-KINDS = ("openinference.span.kind", "gen_ai.operation.name", "traceloop.span.kind", "llm.request.type", "span_kind")
-MODEL_KINDS = ("llm", "chat", "completion", "text_completion", "generate_content")
+KINDS = (
+    *("openinference.span.kind", "gen_ai.operation.name", "traceloop.span.kind", "llm.request.type", "span_kind"),
+    "langfuse.observation.type",
+)
+MODEL_KINDS = ("llm", "chat", "completion", "text_completion", "generate_content", "generation")
 ARGUMENTS = (
     *("gen_ai.tool.call.arguments", "gcp.vertex.agent.tool_call_args", "gen_ai.tool.args", "gen_ai.tool.input"),
     *("tool_arguments", "ai.toolCall.args"),
@@ -23,8 +26,14 @@ RESULTS = (
     *("gen_ai.tool.call.result", "gcp.vertex.agent.tool_response", "gen_ai.tool.output", "gen_ai.output"),
     *("tool_response", "ai.toolCall.result"),
 )
-INPUTS = ("gen_ai.input.messages", "input.value", "gen_ai.prompt", "gcp.vertex.agent.llm_request", "ai.prompt")
-OUTPUTS = ("gen_ai.output.messages", "output.value", "gen_ai.completion", "gcp.vertex.agent.llm_response")
+INPUTS = (
+    *("gen_ai.input.messages", "input.value", "gen_ai.prompt", "gcp.vertex.agent.llm_request", "ai.prompt"),
+    "langfuse.observation.input",
+)
+OUTPUTS = (
+    *("gen_ai.output.messages", "output.value", "gen_ai.completion", "gcp.vertex.agent.llm_response"),
+    "langfuse.observation.output",
+)
 TOKENS = (
     ("gen_ai.usage.input_tokens", "gen_ai.usage.prompt_tokens", "llm.token_count.prompt"),
     ("gen_ai.usage.output_tokens", "gen_ai.usage.completion_tokens", "llm.token_count.completion"),
@@ -99,6 +108,8 @@ def _span(span: Json, attributes: Json) -> Span:
         input=given,
         output=output,
         error=(failed or attributes.get("gen_ai.tool.status") == "error") and (why or True),
+        exit_code=integer(attributes.get("process.exit.code")),
+        skill=word(attributes.get("gen_ai.skill.name")),
         tokens=sum(integer(first(attributes, *keys)) or 0 for keys in TOKENS),
         session=word(first(attributes, "gen_ai.conversation.id", "session.id")),
     )

@@ -31,6 +31,9 @@ class Span(Struct, frozen=True, kw_only=True):
     input: Any
     output: Any
     error: Any = False
+    exit_code: int | None = None
+    skill: str = ""
+    """The one that it loaded."""
     tokens: int = 0
     session: str = ""
     environment: str = ""
@@ -53,9 +56,7 @@ def _transcript(format: str, spans: list[Span]) -> Transcript:
     # Enclosing spans repeat the tokens of the model call inside them.
     repeating = {span.parent for span in spans if span.tokens}
     transcript.tokens = sum(span.tokens for span in spans if span.id not in repeating and span.kind == "model") or None
-    for name, score in spans[0].scores.items():
-        if SCORES.fullmatch(name):
-            transcript.grade(name, score)
+    transcript.grade({name: score for name, score in spans[0].scores.items() if SCORES.fullmatch(name)})
     _add_request(transcript, spans)
     models = [span for span in spans if span.kind == "model"]
     if tools := [span for span in spans if span.kind == "tool"]:
@@ -100,14 +101,14 @@ def _add_tool(transcript: Transcript, span: Span) -> None:
     if isinstance(output, dict) and output.keys() == {"output"}:
         output = output["output"]
     result = mapping(dig(output, "kwargs")) or mapping(output)
-    if ("content" in result and result.keys() & {"tool_call_id", "isError", "is_error"}) or result.keys() == {
-        "content"
-    }:
+    if "content" in result and (len(result) == 1 or result.keys() & {"tool_call_id", "isError", "is_error"}):
         failed = result.get("status") == "error" or first(result, "isError", "is_error") is True
         output, error = result["content"], error or failed
     transcript.now = span.start
     transcript.call("", _tool_name(span), arguments)
-    transcript.result("", output, error=error)
+    transcript.result("", output, error=error, exit_code=span.exit_code)
+    if span.skill:
+        transcript.used(span.skill)
 
 
 def _tool_name(span: Span) -> str:

@@ -2,7 +2,9 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from itertools import pairwise
 
+from skillx.shell import parse
 from skillx.traces.transcript import Transcript
 from skillx.traces.values import Json, decoded, dig, integer, objects, text_of, word
 
@@ -44,5 +46,11 @@ def _call(action: str) -> tuple[str, Json]:
     if not (own := OWN_TOOL.match(action)):
         return "bash", {"command": action}
     rest = action[own.end() :]
-    verb = {"command": rest.partition(" ")[0]} if own[1] == "str_replace_editor" else {}
-    return own[1], verb | ({"input": rest} if rest else {})
+    if own[1] == "str_replace_editor":
+        # `str_replace PATH --old_str OLD --new_str NEW`
+        words = next((command.words[1:] for command in parse(action)), ())
+        options = {
+            name[2:]: value for name, value in pairwise(words[2:]) if name.startswith("--") and name[2:].isidentifier()
+        }
+        return own[1], dict(zip(("command", "path"), words, strict=False)) | options
+    return own[1], {"input": rest} if rest else {}
