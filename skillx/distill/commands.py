@@ -13,7 +13,7 @@ ADDRESS = re.compile(r"https?://\S+|/?[\w{$][^\s=]*/.*", re.DOTALL)
 # What differs each time that a command is run, with the word that stands for it.
 VARYING = (
     (r"(?s)^(?:/|~|[A-Za-z]:\\)(?!dev/).*", "<path>"),
-    (r"\$\([^)]*\)", "<id>"),
+    (r"(?<=/)\$\([^)]*\)", "<id>"),
     (r"\?.*", ""),
     (r"\bv?\d+\.\d+\.\d+(?![.\d])[\w-]*(?![:/])$", "<version>"),
     (r"\b(?=[a-f]*\d)[0-9a-f]{7,40}\b(?:-[0-9a-f-]{27})?|(?<![^/=])\d+(?![^/])", "<id>"),
@@ -56,8 +56,12 @@ def template_of(command: Command) -> tuple[str, ...]:
     return (*map(_general, settings), program, *map(_general, command.words[1:MAX_WORDS]))
 
 
-def agreed_command(name: str, uses: Sequence[tuple[str, ...]]) -> str:
-    """The line that most uses come to, once options that few have are dropped and other rare words are left open."""
+def agreed_command(name: str, uses: Sequence[tuple[str, ...]], others: Sequence[tuple[str, ...]]) -> str:
+    """The line that most uses come to, once options that few have are dropped and other rare words are left open.
+
+    Uses in `others`, the unverified runs, can show that a word varies, and cannot add one.
+    """
+    seen = Counter(word for use in others for word in set(use))
     counts = Counter(word for use in uses for word in set(use))
     if len(uses) == 1 and name.startswith("git "):  # What git is given is this run's branch or files.
         counts = Counter(word for word in uses[0] if re.fullmatch(r"-.*|\.|origin(?:/ma\w+)?|main|master|HEAD", word))
@@ -66,7 +70,8 @@ def agreed_command(name: str, uses: Sequence[tuple[str, ...]]) -> str:
         kept: list[str] = []
         dropped = False
         for word in use:
-            common = 2 * counts[word] > len(uses) or word in name.split() or (not kept and "=" not in word)
+            usual = 2 * counts[word] > len(uses) and (word[:1] == "-" or 2 * seen[word] > len(others))
+            common = usual or word in name.split() or (not kept and "=" not in word)
             is_option = word.startswith("-") or (not kept and "=" in word)
             if not (dropped and not is_option and not _is_address(word, name)) and (common or not is_option):
                 shown = word if common or _is_address(word, name) else _open(word)

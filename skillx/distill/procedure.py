@@ -34,6 +34,8 @@ class Stage(NamedTuple):
     """Whether it is another way to do the step above it."""
     side: bool = False
     """Whether it is another job, which is often done along with this one."""
+    lines: Sequence[tuple[str, ...]] = ()
+    """For a command, how all the runs typed it, verified or not."""
 
     @property
     def moves(self) -> list[Move]:
@@ -42,7 +44,7 @@ class Stage(NamedTuple):
 
 
 def agree(job: Job, cases: Sequence[Case], others: Sequence[Case], jobs: Collection[Job]) -> list[Stage]:
-    """Each step in order, followed by its branches. `others` have a say in the order alone."""
+    """Each step in order, followed by its branches. `others` can reorder or rule out a step, never add one."""
     takers: dict[str, list[Case]] = {}
     for case in cases:
         for other in case.jobs:
@@ -64,7 +66,11 @@ def _path(job: Job, cases: Sequence[Case], others: Sequence[Case], without: Coll
     for case in cases:
         for name in places[case.run].keys() - without:
             takers.setdefault(name, []).append(case)
-    stages = sorted((Stage(*entry) for entry in takers.items()), key=lambda stage: (-len(stage.cases), stage.name))
+    lines = {name: [use.command for case in others for use in case.uses(name)[-1:]] for name in takers if job.in_shell}
+    # Two verified runs of shell work share much by chance. What the unverified ones seldom did was no part of the job.
+    found = (Stage(name, runs, lines=lines.get(name, ())) for name, runs in takers.items())
+    kept = (stage for stage in found if not job.in_shell or len(stage.lines) >= 2 * BRANCH_SHARE * len(others))
+    stages = sorted(kept, key=lambda stage: (-len(stage.cases), stage.name))
     steps, branches = _sort_out(job, stages, len(cases))
     wins = Counter(_earlier(a.name, b.name, places) for a, b in combinations(steps, 2))
     steps.sort(key=lambda step: (job.sort == "repair" and step.name == job.anchor, -wins[step.name]))

@@ -61,7 +61,7 @@ def _branch(job: Job, stage: Stage, step: str, cases: Sequence[Case], titles: Ma
 def tool_of(stage: Stage) -> str:
     """A stage's tool, or the command line that its runs agree on."""
     uses = [case.uses(stage.name)[-1].command for case in stage.cases]
-    return agreed_command(stage.name, uses) if all(uses) else stage.name
+    return agreed_command(stage.name, uses, stage.lines) if all(uses) else stage.name
 
 
 def frame_claims(job: Job, stages: Sequence[Stage], others: Sequence[Case], say: Voice) -> Iterator[Claim]:
