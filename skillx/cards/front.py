@@ -42,13 +42,13 @@ def split(text: str) -> Parts:
     return Parts("", "", "", text)
 
 
-def load_yaml(text: str, *, typed: bool = False, first_line: int = 1) -> dict[str, Any]:
-    """Read an untrusted YAML mapping. Unless `typed`, every scalar stays text, so that version 1.10 is not 1.1."""
+def load_yaml(text: str, *, first_line: int = 1) -> dict[str, Any]:
+    """Read an untrusted YAML mapping. Every scalar stays text, so that version 1.10 is not 1.1."""
     if len(text) > MAX_YAML_CHARACTERS:
         raise UnreadableError(f"the YAML is longer than the limit of {MAX_YAML_CHARACTERS:,} characters", first_line)
     try:
         _check_shape(text, first_line)
-        data = YAMLHandler().load(text, Loader=yaml.CSafeLoader if typed else yaml.CBaseLoader)
+        data = YAMLHandler().load(text, Loader=yaml.CBaseLoader)
     except (yaml.YAMLError, ValueError) as error:
         mark = getattr(error, "problem_mark", None)
         cause = getattr(error, "problem", None) or str(error).partition("\n")[0]

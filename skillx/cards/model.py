@@ -27,8 +27,9 @@ BOUNDARY = (
 DESCRIBED_BOUNDARY = BOUNDARY + r"|(?<=[.)] )For (?!details|more|examples)[^.]{3,200}, see [\w`-]+(?: instead)?\."
 # What people type to get past a linter, and the prompts of `skillx new`.
 FILLER = (
-    r"(?is)\W*?<[^<>]*>\W*+|[\W_]*+(?:(?:todo|tbd|fixme|待补充|待定)(?![a-z]).*"
-    r"|none(?: yet| known| so far)?|n/?a|nothing|not applicable|unknown|x+|暂?无|没有|)[\W_]*+"
+    r"(?is)\W*?<[^<>]*>\W*+|[\W_]*+"
+    r"(?:(?:todo|tbd|fixme|to be (?:determined|written)|fill in later|待(?:补充|定|填写|完善))(?![a-z]).*"
+    r"|none(?: yet| known| observed| so far)?|no known \w+|n/?a|nothing|not applicable|unknown|x+|暂?无|没有|)[\W_]*+"
 )
 STEP_TOOL = (
     r"(?i)(?:^[*_]*|\b(?:call|run|use|execute|invoke|try|then|via|with) |[:：,，] ?|(?:调用|运行|执行|用) ?)`([^`]+)`"
@@ -175,7 +176,10 @@ class Card:
 
 
 def parse_pitfall(text: str) -> Pitfall:
-    """Read "`symptom` from `tool`: fix", or a looser "symptom: fix"."""
+    """Read "`symptom` from `tool`: fix", a looser "symptom: fix", or a table's row from symptom to fix."""
+    if text.startswith("|"):
+        symptom, *cells = (cell.strip() for cell in text.strip("|").split("|"))
+        return Pitfall(symptom.strip("*`"), "", cells[-1] if cells else "")
     if quoted := re.match(QUOTED_PITFALL, text):
         return Pitfall(quoted[1].strip(), (quoted[2] or quoted[3] or "").strip(), quoted[4].strip())
     plain = re.match(PLAIN_PITFALL, text)

@@ -48,6 +48,7 @@ MARK = re.compile(
     re.MULTILINE,
 )
 ITEM = re.compile(r"([ \t]*)(?:[-*+•](?:[^\S\n]+|$)|\d{1,3}(?:[.)](?:[^\S\n]+|$|(?=[\u3400-\u9fff]))|[、．）] *))")
+TABLE_RULE = re.compile(r"[ \t]*\|[ :]*-[-| :]*$")  # The row above it only names the columns.
 NUMBERED_STEP = re.compile(r"(?i)\W*(?:step \d|第.{1,2}步|步骤 ?\d)")
 CJK = re.compile(r"[\u3000-\u9fff\uff00-\uffef]")
 LABEL_LEVEL = 7  # A line in bold acts as a heading below all real ones.
@@ -127,7 +128,7 @@ def _items(rows: list[str], start: int, stop: int, fences: dict[int, int], depth
             text = "" if "<!--" in row else "; ".join(filter(None, map(str.strip, rows[first + 1 : number])))
             if text:
                 yield Line(f"`{text.replace('`', chr(39))}`", first, depth + len(indents), number)
-        elif row.strip(" \t-*_=|:>"):
+        elif row.strip(" \t-*_=|:>") and not TABLE_RULE.match(rows[number + 1] if number + 1 < stop else ""):
             marker = ITEM.match(row)
             indent = len(row.expandtabs(4)) - len(row.expandtabs(4).lstrip())
             indents = [outer for outer in indents if outer < indent]

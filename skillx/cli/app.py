@@ -16,7 +16,7 @@ from skillx.errors import SkillXError
 COMMANDS = {
     "Learn": {"init": "cards", "ingest": "ingest", "distill": "distill", "new": "cards", "feedback": "maintain"},
     "Use": {"search": "search", "show": "cards", "list": "cards", "run": "tools", "approve": "tools"},
-    "Review": {"doctor": "doctor", "dedupe": "review", "diff": "review", "eval": "search"},
+    "Review": {"doctor": "doctor", "dedupe": "review", "diff": "review", "eval": "tuning"},
     "Maintain": {
         "health": "health",
         "promote": "maintain",
@@ -26,7 +26,7 @@ COMMANDS = {
         "publish": "pool",
         "pull": "pool",
     },
-    "Connect": {"connect": "agents", "hook": "agents", "mcp": "agents", "model": "search"},
+    "Connect": {"connect": "agents", "hook": "agents", "mcp": "agents", "model": "tuning"},
 }
 
 

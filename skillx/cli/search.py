@@ -11,7 +11,6 @@ from skillx.cards.library import Library
 from skillx.cli.hits import hit_fields, remedy_fields, say_excluded, say_hits, say_remedies
 from skillx.cli.options import JsonOption, LibraryOption
 from skillx.cli.output import notice, report_problems, say, say_json, shown
-from skillx.cli.tuning import eval_command, model_command
 from skillx.errors import UsageError
 from skillx.git import project_at
 from skillx.search.prompt import DEFAULT_BUDGET, fitted, fitted_remedies
@@ -21,7 +20,6 @@ if TYPE_CHECKING:
     from skillx.search.request import Request
     from skillx.search.searcher import Searcher
 
-__all__ = ["eval_command", "model_command", "open_searcher", "search_command"]
 
 Format = Literal["text", "prompt", "openai", "anthropic", "mcp"]
 

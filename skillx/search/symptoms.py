@@ -33,7 +33,7 @@ def template(line: str) -> str:
 def is_telling(pitfall: Pitfall) -> bool:
     """Whether a pitfall names an error. "Cause: ..." reads as a pitfall too, and its one word is in many a log."""
     words = re.sub(PLACEHOLDER, "", pitfall.symptom).strip()
-    return not words.startswith("|") and bool(pitfall.tool or not re.fullmatch(LONE_WORD, words))
+    return bool(pitfall.tool or not re.fullmatch(LONE_WORD, words))
 
 
 def pattern(symptom: str) -> str:

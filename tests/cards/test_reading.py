@@ -115,7 +115,10 @@ def test_a_boundary_in_the_description_counts_and_is_no_part_of_the_purpose(desc
     assert card.purpose in ("Builds reports.", "生成销售周报。")
 
 
-@pytest.mark.parametrize("filler", ["TODO", "None.", "n/a", "TBD: later", "无", "<!-- write one -->"])
+@pytest.mark.parametrize(
+    "filler",
+    ["TODO", "None.", "n/a", "TBD: later", "To be determined", "None observed.", "待填写", "无", "<!-- write one -->"],
+)
 def test_filler_is_not_a_boundary(filler, write_skill, library):
     write_skill("report", not_for=filler)
     assert library.read().cards[0].lacks == ["a boundary"]
@@ -183,3 +186,9 @@ def test_a_library_that_links_out_of_the_repository_must_be_named(repo, tmp_path
     (repo / "skills").symlink_to(tmp_path / "private")
     assert "leaves the repository" in skillx("new", "report").err
     assert skillx("new", "report", "--library", "skills").code == 0
+
+
+def test_a_troubleshooting_table_reads_as_pitfalls(write_skill, library):
+    table = "| Error | Cause | Fix |\n|---|---|---|\n| `Error: no token` | It expired | Log in again |\n"
+    write_skill("report", more=f"\n## Troubleshooting\n{table}")
+    assert library.read().cards[0].pitfalls == (("Error: no token", "", "Log in again"),)
