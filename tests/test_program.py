@@ -1,6 +1,7 @@
 """The program as a whole, as a newcomer meets it."""
 
 import os
+import re
 import subprocess
 import sys
 
@@ -26,6 +27,22 @@ def test_the_shell_completes_commands_and_options():
 
     assert completions("skillx d") == ["distill", "doctor", "dedupe", "diff"]
     assert completions("skillx search --ex") == ["--explain"]
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs a pseudo-terminal")
+def test_a_narrow_terminal_gets_whole_words_and_commands_and_no_colour_on_request(checkout):
+    def shown(**env):
+        ours, theirs = os.openpty()
+        call = ["skillx", "ingest", "--dry-run", checkout / "examples/renew-1.json"]
+        subprocess.run(call, stdout=theirs, stderr=theirs, env=os.environ | {"COLUMNS": "60", **env}, check=True)
+        os.close(theirs)
+        with open(ours, "rb", buffering=0) as terminal:
+            return terminal.read(10_000).decode()
+
+    colour, plain = r"\x1b\[3\d", shown(NO_COLOR="1")
+    assert re.search(colour, shown(NO_COLOR=""))
+    assert not re.search(colour, plain)
+    assert max(len(line) for line in re.sub(r"\x1b\[\d*m", "", plain).splitlines()) <= 60
 
 
 def test_the_starter_library_passes_and_answers(skillx, checkout):

@@ -2,6 +2,7 @@
 
 import io
 import os
+import re
 import sys
 from importlib import import_module
 from typing import Annotated
@@ -53,7 +54,8 @@ def build(only: str = "") -> typer.Typer:
         for name, module in commands.items():
             if everything or name == only:
                 command = getattr(import_module(f"skillx.cli.{module}"), f"{name}_command")
-                app.command(name, rich_help_panel=group)(command)
+                summary = re.split(r"[.:]\s", f"{command.__doc__} ")[0] + "."
+                app.command(name, short_help=summary, rich_help_panel=group)(command)
     return app
 
 

@@ -5,7 +5,7 @@ import re
 import sys
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TextIO
 
 import typer
 
@@ -13,6 +13,8 @@ if TYPE_CHECKING:
     from skillx.cards.model import Problem
 
 CONTROL = r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]"
+COMMAND = r"(?<=: )skillx [^;,]+"
+UNWRAPPED = r'^(?:[\[{|]|::|\s*"[^"]*": )'  # JSON, a Markdown table or an annotation, which a break would spoil.
 
 
 def printable(text: str) -> str:
@@ -22,12 +24,31 @@ def printable(text: str) -> str:
 
 def say(text: str = "", color: str | None = None) -> None:
     """Print a line of the result."""
-    typer.secho(printable(text), fg=None if os.environ.get("NO_COLOR") else color)
+    typer.secho(_for(sys.stdout, text), fg=None if os.environ.get("NO_COLOR") else color)
 
 
 def notice(text: str) -> None:
     """Print a line that is not part of the result."""
-    typer.echo(printable(text), err=True)
+    typer.echo(_for(sys.stderr, text), err=True)
+
+
+def _for(stream: TextIO, text: str) -> str:
+    """Printable text. For a terminal it is wrapped at spaces, but not inside a command that the user may copy."""
+    if not stream.isatty():
+        return printable(text)
+    from shutil import get_terminal_size
+    from textwrap import fill
+
+    def wrapped(line: str) -> str:
+        if len(line) <= width or re.search(UNWRAPPED, line):
+            return line
+        glued = re.sub(COMMAND, lambda found: found[0].replace(" ", "\0"), line)
+        indent = " " * (len(line) - len(line.lstrip()) + 2)
+        rows = fill(glued, width, subsequent_indent=indent, break_long_words=False, break_on_hyphens=False)
+        return rows.replace("\0", " ")
+
+    width = get_terminal_size().columns
+    return "\n".join(map(wrapped, printable(text).split("\n")))
 
 
 def say_json(result: object) -> None:
