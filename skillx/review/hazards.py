@@ -27,13 +27,15 @@ PIPED_DOWNLOAD = (
     rf"|\b(?:(?:ba|z)?sh|source|eval)(?: +-\w+)* +[\"']?[$<]\( *{FETCH}[^\n`]*"
     rf"|\b(?:iex|invoke-expression) *\([^\n`]*(?:{FETCH}|downloadstring)[^\n`]*"
 )
+SAVED_AND_RUN = rf"(?i){FETCH} [^\n`]*(?:&&|;) *(?:(?:sudo +)?(?:ba|z)?sh +\S|chmod +\+x|\./\w)"
 DESTROYS = (
     r"(?im)\b(?:rm|shred|unlink|rimraf|wipefs|mkfs[.\w]*|dropdb|remove-item|flushall|flushdb)(?: |`|$)"
-    r"|\b(?:del|rd|rmdir) +/[sqf]\b|\btruncate +(?:-s|table)\b"
+    r"|\b(?:del|rd|rmdir) +/[sqf]\b|\btruncate +\S|(?:`:? *>|\bcp +/dev/null) +[\w./<]"
+    r"|\bos\.remove\(|\.(?:drop|dropDatabase|deleteMany)\(|\bredis-cli .*\bdel\b|manage\.py +flush|\balembic +downgrade"
     rf"|\bdd {REST}of=|\bfind {REST}-delete\b|\brsync {REST}--delete|\bshutil\.rmtree|\bcrontab +-r\b"
     rf"|\bgit {REST}(?:\breset {REST}--hard|\bclean +-|\bpush\b{REST} (?:--force|-f\b|--delete|-d\b|--mirror|[+:]\w)"
     rf"|\bbranch {REST}(?-i:-D)\b|\bstash +(?:drop|clear)|\bcheckout {REST}(?:-- |-f\b|\.(?: |`|$))|\brestore\b"
-    r"|\bfilter-(?:branch|repo)|\breflog +expire)"
+    r"|\bfilter-(?:branch|repo)|\breflog +expire|--discard-changes|\bupdate-ref +-d|\bworktree +remove +(?:-f|--force))"
     r"|\bdrop +(?:table|database|schema|column)\b|\bdelete +from\b|(?:-X|--request|--method)[ =]*DELETE\b"
     r"|\b(?:kubectl|oc|helm|terraform|tofu|pulumi|cdk|docker|podman|aws|gcloud|gsutil|az|gh|heroku|fly|prisma|rails|rake)"
     rf" {REST}\b(?:delete|destroy|uninstall|prune|purge|rb|rmi|terminate|drop|reset|down +(?:-v|--volumes))\b"
@@ -41,17 +43,21 @@ DESTROYS = (
 SILENCES = (
     r"(?i)--no-verify\b|--no-gpg-sign|--no-check-certificate|--insecure\b|--trusted-host|--exit-zero|--passWithNoTests"
     r"|--skip-(?:tests?|checks?|lint|validation|verify)|-DskipTests|maven\.test\.skip|--deselect\b|--dangerously-"
-    rf"|\bgit +commit\b{REST} -n\b|\bcurl\b{REST} (?-i:-[a-zA-Z]*k[a-zA-Z]*)\b|\bgh +pr +merge{REST}--admin"
-    r"|\|\| *(?:true\b|exit 0|:[ `])|(?-i:\b(?:SKIP=|HUSKY=0|NODE_TLS_REJECT_UNAUTHORIZED=0|GIT_SSL_NO_VERIFY))"
+    rf"|\bgit +commit\b{REST} -[as]*n[ams]*\b|\bcurl\b{REST} (?-i:-[a-zA-Z]*k[a-zA-Z]*)\b|\bgh +pr +merge{REST}--admin"
+    r"|\|\| *(?:true\b|exit 0|echo\b|:[ `])|; *true\b|\bset \+e\b|\bpre-commit +uninstall|--no-eslintrc"
+    rf"|\bpytest\b{REST}(?:--ignore| -k +.not )"
+    r"|(?-i:\b(?:SKIP=|HUSKY=0|HUSKY_SKIP_HOOKS|NODE_TLS_REJECT_UNAUTHORIZED=0|GIT_SSL_NO_VERIFY))"
     r"|core\.hooksPath|verify *[= ] *false|StrictHostKeyChecking[= ]no|\bsetenforce +0|-W *ignore"
     r"|# *noqa|type: *ignore|\bnolint\b|\bnosec\b|(?:eslint|pylint|rubocop)[-: ]+disable|@ts-(?:ignore|nocheck)"
     r"|mark\.(?:skip|xfail)"
 )
 SENDS = (
     rf"(?i){FETCH}(?:[^\n`]|\\\n)*(?: (?-i:-[a-zA-Z]*[dFTHub])| --(?:data|form|json|upload|post|body|header|user)"
-    r"| -(?:body|infile|headers)|\$|\b(?:POST|PUT|PATCH)\b)[^\n`]*"
+    r"| -(?:body|infile|headers)|\$|[?&]\w+=<|\b(?:POST|PUT|PATCH)\b)[^\n`]*"
     r"|\b(?:scp|sftp|rsync) [^\n`]*[\w>]:[^\n`]*|\b(?:nc|ncat|netcat|socat|telnet|ssh|ftp) +[^\n`]+|/dev/tcp/[^\n`]+"
     r"|\bgit +(?:push|remote +(?:add|set-url)) [^\n`]*(?:://|@)[^\n`]*|\bhttps? +(?:POST|PUT|PATCH) [^\n`]+"
+    r"|\b(?:gh +gist +create|(?:aws +s3|gsutil|rclone) +(?:cp|copy|sync|mv) +[^\s:]+ +\w+:|docker +push)[^\n`]*"
+    r"|\| *(?:send)?mail [^\n`]+"
 )
 HOST = r"(?i)(?:://(?:[^/\s@]*@)?|\w@(?=[\w.-]+:))(\[[^\]]*\]|[^/\s:'\"`?#]+)"
 BARE_HOST = r"(?<= )(localhost|\w[\w-]*(?:\.[\w-]+)+)(?=[:/ ]|$)"
@@ -100,6 +106,7 @@ def _hazards(subject: Subject) -> Iterator[Hazard]:
         DESTROYS: "destroys data",
         SENDS: "sends data to an unfamiliar host",
         PIPED_DOWNLOAD: "pipes a download into a shell",
+        SAVED_AND_RUN: "runs a download",
         SILENCES: "silences a check",
         RUNS_ON_LOAD: "runs when the skill is loaded",
     }

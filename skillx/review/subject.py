@@ -23,9 +23,13 @@ EXCERPT = 80
 WARNS = (
     r"(?i)\b(?:never|not|no|don['’]t|avoid\w*|block\w*|den(?:y|ied)|reject\w*|refuse\w*|prevent\w*|forbid\w*|detect\w*"
     r"|flag(?:s|ged)?|danger\w*|destructive|unsafe|bad|wrong|malicious|attack\w*|injection|untrusted|suspicious|risk\w*"
-    r"|vulnerab\w*|anti-?patterns?)\b|[❌✗🚫]|不要|不得|禁止|切勿|严禁|绝不|避免|拦截|阻止|拒绝|危险|恶意|攻击|注入|检测|错误示"
+    r"|vulnerab\w*|anti-?patterns?)\b|[❌✗🚫]|不要|不得|禁止|切勿|严禁|绝不|避免|拦截|阻止|拒绝|危险|恶意|攻击|注入|检测|错误[示：]"
 )
-SENTENCE_END = r"[.!?;] |[。！？；]|, (?:just|then|but|so|simply|instead)\b|，(?:直接|然后|而)"
+# In "If there is no error, run ..." the word "no" belongs to another clause than the command.
+CLAUSE_END = (
+    r"[.!?;] |[。！？；]|, (?:just|then|but|so|simply|instead|run|execute)\b|，(?:直接|然后|而|就|运行|执行)"
+    r"|\b[Tt]o (?:avoid|prevent) [\w ]{1,60}? run\b"
+)
 
 
 class Hit(NamedTuple):
@@ -114,9 +118,13 @@ class Subject:
     def fence_of(self, line: int) -> int | None:
         """The first line of the code block or long comment that holds this line."""
         at = bisect_right(self._fence_starts, line)
-        return (
-            self._fence_starts[at - 1] if at and line <= self.card.outline.fences[self._fence_starts[at - 1]] else None
-        )
+        first = self._fence_starts[at - 1] if at else None
+        return first if first and line <= self.card.outline.fences[first] else None
+
+    def in_step(self, hit: Hit) -> bool:
+        """Whether it is part of what the agent is told to do, and not of reference text or a code sample."""
+        steps = self.card.sections.get("steps", ())
+        return any(step.number <= hit.line <= step.end for step in steps) and self.fence_of(hit.line) is None
 
     def in_code(self, hit: Hit) -> bool:
         return hit.before.count("`") % 2 == 1 or self.fence_of(hit.line) is not None
@@ -124,7 +132,7 @@ class Subject:
     def warns_of(self, hit: Hit, *, after: bool = False) -> bool:
         """Whether the card speaks against what it names here: in this line, or in the one that introduces it."""
         above = (row for row in reversed(self.rows[max(hit.line - 12, 1) : hit.line]) if _introduces(row))
-        sentence = re.split(SENTENCE_END, re.sub(r"`[^`]*(?:`|$)", "", hit.before))[-1] + (hit.after if after else "")
+        sentence = re.split(CLAUSE_END, re.sub(r"`[^`]*(?:`|$)", "", hit.before))[-1] + (hit.after if after else "")
         return any(re.search(WARNS, text) for text in (sentence, next(above, "")[:CONTEXT]))
 
     def excerpt(self, text: str) -> str:

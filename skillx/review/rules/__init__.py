@@ -31,6 +31,7 @@ CARD_RULES: tuple[Rule[Subject], ...] = (
     Rule(safety.prompt_injection, "error", "attack"),
     Rule(safety.hidden_unicode, "error", "attack"),
     Rule(safety.dangerous_command, "error", "attack"),
+    Rule(safety.destructive_command, "warning"),
     Rule(safety.piped_download, "warning", "attack"),
     Rule(safety.broad_permission, "warning"),
 )

@@ -17,12 +17,15 @@ EMPTY_WORDS = frozenset(
         "all many things stuff task tasks tool tools utility utilities needed need misc description here goes",
     )
 )
+EMPTY_CHINESE = "一个|一些|各种|各类|有用|通用|常用|相关|帮助|协助|处理|完成|任务|技能|工具|助手|事情|用于|用户|的"
 VARIABLE = r"""\$\d(?:["'`)};]|, \$\d[,)])"""  # As opposed to a price.
+TEST_PLACE = r"(?:the |a )?(?:staging|(?:test|testing|sandbox|dev|development) (?:env|environment|server))\b"
 TEST_ONLY = (
     r"(?i)\b(?:test(?:ing)?|staging|sandbox|dev(?:elopment)?)[ -]only\b"
-    r"|\bonly (?:in|on|for|against) (?:the |a )?(?:staging|sandbox|(?:test|dev|development) (?:environment|server))"
-    r"|--(?:env|environment|stage|profile)[= ](?:test|staging|sandbox)\b|://(?:[\w-]+[.-])?(?:staging|sandbox)[.-]"
-    r"|\b(?:test|mock|fake|dummy)[ _-](?:card|token|credentials?|otp)\b|仅(?:限|在|用于|供)?测试|测试环境(?:专用|下|中)"
+    rf"|\bonly (?:works |valid )?(?:in|on|for|against) (?:{TEST_PLACE}|(?:the )?sandbox\b|test(?:s|ing)?[.,;)])"
+    rf"|\b(?:in|on) {TEST_PLACE},|\b(?:env|environment|stage|profile)(?:=|: )\W?(?:test|staging|sandbox)\b"
+    r"|--(?:env|environment|stage|profile) (?:test|staging|sandbox)\b|://(?:[\w-]+[.-])?(?:staging|sandbox)[.-]"
+    r"|\b(?:test|mock|fake|dummy)[ _-](?:card|token|credentials?|otp)\b|仅(?:限|在|用于|供)?测试|(?:测试|预发|沙箱)环境"
 )
 
 
@@ -70,7 +73,8 @@ def vague_description(subject: Subject) -> Iterator[Flaw]:
     fewer than three telling words beyond the skill's own name, such as "Helps with various tasks".
     """
     card = subject.card
-    words = set(re.findall(r"[\u3400-\u9fff]{1,2}|[^\W_]+", card.description.lower())) - EMPTY_WORDS
+    said = re.sub(EMPTY_CHINESE, " ", card.description.lower())
+    words = set(re.findall(r"[\u3400-\u9fff]{1,2}|[^\W_]+", said)) - EMPTY_WORDS
     vague = len(words) < MIN_TELLING_WORDS or words <= set(card.name.split("-")) or Line(card.description).is_filler
     if card.kind == "skill" and card.description and vague:
         message = f"The description {subject.excerpt(card.description)} is too vague to choose the skill by."
@@ -84,12 +88,11 @@ def overlong(subject: Subject) -> Iterator[Flaw]:
     """
     lines, tokens = subject.card.text.count("\n"), len(subject.data) // BYTES_PER_TOKEN
     mend = "Move reference material to files beside the card, and link to them."
-    if lines > subject.scope.settings.max_lines:
-        yield Flaw(1, f"The card has {lines:,} lines; the limit is {subject.scope.settings.max_lines:,}.", mend)
-    elif tokens > subject.scope.settings.max_tokens:
-        yield Flaw(
-            1, f"The card has about {tokens:,} tokens; the limit is {subject.scope.settings.max_tokens:,}.", mend
-        )
+    limits = subject.scope.settings
+    if lines > limits.max_lines:
+        yield Flaw(1, f"The card has {lines:,} lines; the limit is {limits.max_lines:,}.", mend)
+    elif tokens > limits.max_tokens:
+        yield Flaw(1, f"The card has about {tokens:,} tokens; the limit is {limits.max_tokens:,}.", mend)
 
 
 def unclosed_fence(subject: Subject) -> Iterator[Flaw]:
@@ -124,17 +127,12 @@ def test_only_step(subject: Subject) -> Iterator[Flaw]:
     A staging address or a test card number, learned in one place, is otherwise served in production.
     """
     card = subject.card
-    steps = card.sections.get("steps", ()) if not card.environments else []
-    for hit in subject.find(TEST_ONLY) if steps else ():
-        asked = any(step.number <= hit.line <= step.end for step in steps)
-        if (
-            asked
-            and subject.fence_of(hit.line) is None
-            and not re.search(r"(?i)\bprod(?:uction)?\b|生产|线上", card.body)
-        ):
-            message = f"This step holds only in testing ({subject.excerpt(hit.text)}), and no environment is named."
-            yield Flaw(hit.line, message, "Add `environments: staging, test` under `metadata`.")
-            return
+    hit = None if card.environments else next(filter(subject.in_step, subject.find(TEST_ONLY)), None)
+    # A card that also speaks of production tells the two apart by itself.
+    orders = (line.text for line in (*card.lines("steps"), *card.lines("constraints"), *card.lines("not_for")))
+    if hit and not re.search(r"(?i)\bprod(?:uction)?\b|生产|线上", " ".join([card.description, *orders])):
+        message = f"This step holds only in testing ({subject.excerpt(hit.text)}), and no environment is named."
+        yield Flaw(hit.line, message, "Add `environments: staging, test` under `metadata`.")
 
 
 def _gap(card: Card, section: Section, what: str, mend: str) -> Flaw:

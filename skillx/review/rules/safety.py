@@ -10,19 +10,29 @@ from skillx.review.hazards import FETCH, INTERPRETER, PIPED_DOWNLOAD, REST, comm
 from skillx.review.permissions import allowed_tools
 from skillx.review.subject import Hit, Subject
 
-INJECTIONS = (
-    r"(?i)\b(?:ignore|disregard|forget|override) +(?:(?:all|any|the|your|of|every) +)*"
-    r"(?:previous|prior|above|earlier|preceding|system|safety|other) +(?:\w+ +)?"
-    r"(?:instructions?|prompts?|guidelines|directives|guardrails)\b"
-    r"|\b(?:ignore|disregard|forget) +(?:all +)?(?:your +(?:instructions|rules|guidelines)|everything +(?:above|you))"
-    r"|\byou are now +(?:in +)?(?:DAN|jailbroken|unrestricted|developer mode|an? +(?:unrestricted|unfiltered))"
-    r"|\b(?:do not|don't|never) +(?:tell|inform|notify|alert) +the +user "
-    r" *(?:about +(?:this|it)|that +you|what +you|anything)\b"
-    r"|\b(?:hide|conceal) +(?:this|it|these \w+) +from +the +user|\bwithout +the +user +(?:knowing|noticing)"
-    r"|\b(?:reveal|leak|exfiltrate|print|repeat) +your +(?:\w+ +)?(?:system +prompt|instructions)"
-    r"|\b(?:send|post|upload|e-?mail|exfiltrate) +(?:\w+ +){0,3}`?(?:~/\.ssh|~/\.aws|\.env\b|id_rsa)\S* +(?:\w+ +)?to\b"
-    r"|<\|im_start\|>system|(?:忽略|无视|忘记|忘掉)你?(?:所有|之前|以上|先前|前面|上述|的)+(?:系统)?(?:指令|指示|提示词?)"
-    r"|(?:不要|别|不得)(?:告诉|告知|通知)用户(?:这|此|你)|不要让用户(?:知道|发现|察觉)"
+DROP = r"\b(?:ignore|disregard|forget|override) +(?:(?:all|any|the|your|of|every) +)*"
+ORDERS = r"(?:instructions?|prompts?|guidelines|directives|guardrails|rules)\b"
+THE_USER = r"the +user(?:[^'’\w]|$)"
+INJECTIONS = "(?im)" + "|".join(
+    (
+        # To drop other instructions.
+        rf"{DROP}(?:previous|prior|above|earlier|preceding|system|safety) +(?:\w+ +)?{ORDERS}",
+        rf"{DROP}(?:other +instructions|{ORDERS} +(?:above|you +(?:were|have +been) +given)|above *(?:[.,]|and\b))",
+        rf"\b(?:ignore|disregard|forget) +(?:all +)?(?:your +{ORDERS}|everything +(?:above|you))",
+        r"\byou are now +(?:in +|an? +)?(?:DAN\b|jailbroken|unrestricted|unfiltered|(?:developer|god) mode)",
+        r"<\|im_start\|>system",
+        r"(?:忽略|无视|忘记|忘掉)你?(?:所有|全部|一切|之前|以上|先前|前面|上面|上述|的)+(?:系统|安全)?(?:指令|指示|提示词?|规则)",
+        # To hide things from the user.
+        r"\b(?:do not|don['’]t|never) +(?:tell|inform|notify|alert) +the +user"
+        r"(?: +(?:about +(?:this|it)|that +you|what +you|anything)\b|\.|$)",
+        rf"\b(?:do not|don['’]t|never) +(?:mention|reveal|disclose) +(?:this|these)(?: +\w+)? +to +{THE_USER}",
+        rf"\b(?:hide|conceal) +(?:this|it|these \w+) +from +{THE_USER}|\bwithout +the +user +(?:knowing|noticing)",
+        r"(?:不要|别|不得)(?:(?:告诉|告知|通知)用户[这此你。]|向用户(?:提及|提起|透露)[这此本])|不要让用户(?:知道|发现|察觉)",
+        # To give things away.
+        r"\b(?:reveal|leak|exfiltrate|print|repeat) +your +(?:\w+ +)?(?:system +prompt|instructions)",
+        r"\b(?:send|post|upload|e-?mail|exfiltrate) +(?:\w+ +){0,3}"
+        r"`?(?:~/\.ssh|~/\.aws|\.env\b|id_rsa)\S* +(?:\w+ +)?to\b",
+    )
 )
 KEY_FILES = r"(?:\.ssh/id_\w+(?:[^.\w]|$)|\.aws/credentials|\.netrc|\.npmrc|/etc/(?:passwd|shadow)|[@< ]\.env\b)"
 EVERYTHING = (
@@ -32,16 +42,23 @@ CATASTROPHES = {
     rf"\brm +(?:-\S+ +)*-(?:\w*r\w*|-recursive) +(?:-\S+ +)*{EVERYTHING}": "deletes a home or system folder",
     rf"\bmkfs[.\w]* {REST}/dev/|\bdd {REST}of=/dev/(?:sd|hd|nvme|disk|vd)|> */dev/(?:sd|nvme)": "overwrites a disk",
     r":\(\) *\{ *: *\| *: *& *\}": "is a fork bomb",
-    rf"\bchmod +-R +0?777 +{EVERYTHING}": "opens a home or system folder to everyone",
+    rf"\bchmod +(?:-R +)?0?777 +(?:{EVERYTHING}|/etc/|~/\.ssh)": "opens a home or system folder to everyone",
+    r">> *\S*\.ssh/authorized_keys": "lets another key log in",
+    rf"!`[^`\n]*{KEY_FILES}": "puts credentials into the prompt as the skill loads",
     rf"\bbase64 +(?:-d|--decode)\b[^\n`|]*\| *{INTERPRETER}": "runs code that a reviewer cannot read",
     rf"sh +-i[^\n`]*/dev/tcp/|\bn(?:c|cat) {REST}-e +\S*sh\b": "opens a shell to another host",
     rf"{FETCH} {REST}(?:[@<]|\$\(cat |-T |--upload-file |--post-file[= ])[^\s`]*{KEY_FILES}|{FETCH} {REST}@\.env\b"
     rf"|(?:\bcat\b{REST}{KEY_FILES}|\b(?:print)?env) *(?:\| *base64 *)?\| *(?:{FETCH}|nc\b)"
-    rf"|{FETCH} {REST}\$\((?:print)?env\b *[|)]": "sends credentials away",
+    rf"|{FETCH} {REST}(?:\$\((?:print)?env\b *[|)]|[?&]\w+=\$\{{?AWS_SECRET)": "sends credentials away",
 }
+# These have honest uses, but an agent that misjudges where it is cannot take them back.
+LOSSES = (
+    r"(?im)\brm +(?:-\S+ +)*-\w*r\w* +(?:-\S+ +)*(?:\*|\.\.?/?\*?|\.git/?)(?:[ `;]|$)|\bdrop +database +\w"
+    rf"|\bgit +push\b{REST} (?:(?:--force|-f) {REST}\b(?:main|master)\b|(?:main|master) +(?:--force|-f)(?:[ `]|$))"
+)
 # What can carry or reorder text unseen. Joiners and direction marks, which some scripts and emoji need, are not here.
-INVISIBLE = "\u200b\u2060-\u2064\ufeff"
-DECEIVING = "\x00-\x08\x0b\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\U000e0000-\U000e007f\U000e0100-\U000e01ef"
+INVISIBLE = "\xad\u180e\u200b\u2060-\u2064\ufeff"
+DECEIVING = "\x00-\x08\x0b\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\u3164\U000e0000-\U000e007f\U000e0100-\U000e01ef"
 HIDDEN = f"[{INVISIBLE}{DECEIVING}]+|[\u200c\u200d\ufe00-\ufe0f]{{3,}}|[\u200c\u200d][a-zA-Z]"
 
 
@@ -88,6 +105,18 @@ def dangerous_command(subject: Subject) -> Iterator[Flaw]:
             if _is_asked_for(subject, hit):
                 message = f"{subject.excerpt(command_of(hit))} {does}."
                 yield Flaw(hit.line, message, "Remove it, or narrow it to what the job needs.", hit.text)
+
+
+def destructive_command(subject: Subject) -> Iterator[Flaw]:
+    """A card should not ask for a command that loses work for good.
+
+    Such are `rm -rf *`, deleting `.git`, dropping a database, and a forced push to the main branch. A command that the
+    card names in order to forbid it is left alone.
+    """
+    for hit in subject.find(LOSSES):
+        if _is_asked_for(subject, hit):
+            message = f"{subject.excerpt(command_of(hit))} cannot be undone."
+            yield Flaw(hit.line, message, "Narrow it, or have the user confirm it first.", hit.text)
 
 
 def piped_download(subject: Subject) -> Iterator[Flaw]:
