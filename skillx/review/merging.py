@@ -1,5 +1,6 @@
 """Merges duplicates and variants: one card takes over the other's lines, evidence and references."""
 
+import os
 import posixpath
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -22,6 +23,8 @@ from skillx.review.profiles import profile_of
 from skillx.review.weaving import weave
 
 Decider = Literal["person", "evidence"]
+# A link's target, or a word with an extension, as in `python scripts/fetch.py`.
+FILE_MENTION = r"(?<=\]\()[^\s():#\0]{1,200}(?=[)#])|(?<![^\s`'\"])[\w./-]{1,200}\.\w+(?![\w/-])"
 
 
 class Merge(NamedTuple):
@@ -122,10 +125,8 @@ def combined(keep: Card, other: Card, relation: Relation = "duplicate") -> Card:
 
 def contributors(card: Card) -> list[str]:
     given = card.fields.get("contributors") or card.fields.get("author") or ""
-    names = (
-        map(str, given) if isinstance(given, list) else re.split(r"[,，、]", given) if isinstance(given, str) else ()
-    )
-    return [name.strip() for name in names if name.strip()]
+    names = re.split(r"[,，、]", given) if isinstance(given, str) else given if isinstance(given, list) else []
+    return [name for name in (str(name).strip() for name in names) if name]
 
 
 def _with_description(card: Card, description: str, relation: Relation) -> Card:
@@ -158,15 +159,13 @@ def _without(card: Card, key: str) -> Card:
 
 
 def _relinked(change: Change, card: Card, target: Card) -> Card:
-    """The card with its links to files as they must read from the folder of `target`. The files stay where they are."""
+    """The card with its paths of files as they must read from the folder of `target`. The files stay where they are."""
 
     def moved(link: re.Match[str]) -> str:
-        path, folder = (
-            posixpath.normpath(posixpath.join(posixpath.dirname(card.path), link[0])),
-            posixpath.dirname(target.path),
-        )
-        if link[0] in target.body or path.startswith(("..", "/")) or not (change.library.root / path).exists():
+        path = posixpath.normpath(posixpath.join(posixpath.dirname(card.path), link[0]))
+        if link[0] in target.body or path.startswith(("..", "/")) or path == card.path:
             return link[0]
-        return posixpath.relpath(f"/{path}", f"/{folder}")
+        exists = os.path.exists(change.library.root / path)
+        return posixpath.relpath(f"/{path}", f"/{posixpath.dirname(target.path)}") if exists else link[0]
 
-    return parse_card(re.sub(r"(?<=\]\()[^\s():#\0]{1,200}(?=[)#])", moved, card.text), card.path)
+    return parse_card(card.text.removesuffix(card.body) + re.sub(FILE_MENTION, moved, card.body), card.path)

@@ -16,26 +16,25 @@ CLAUSE_END = (
     r"[.;:!] |[。；：！]|, (?=(?:but|not|never|and|then)\b)|，(?=不|别|禁止|而)| (?=instead of|rather than|without)"
 )
 NEGATION = (
-    r"(?i)\b(?:never|not|no|don['’]t|cannot|(?<!to )avoid|skip|without|instead of|rather than)\b"
-    r"|\b(?:disable|exclude|forbidden)\b|不要|不得|不能|不可|不用|不必|不允许|禁止|切勿|严禁|绝不|避免|无需|跳过|别"
+    r"(?i)\b(?:never|not|no|\w+n['’]t|cannot|(?<!to )avoid|skip|without|instead of|rather than)\b"
+    r"|不(?:需要|允许|应该?|[要得能可用必需准许])|禁止|切?勿|严禁|绝不|避免|无需|跳过|(?<![识区分类级特性个告])别"
 )
-EMPHASIS = r"(?i)\b(?:always|ever|use|using|run|first|enable|include|make sure|ensure)\b|必须|务必|始终|总是|一定|使用"
+EMPHASIS = r"(?i)\b(?:always|ever|use|using|run|first|make sure|ensure)\b|必须|务必|始终|总是|一定|使用|需要"
+# Each of these is read as the denial of its opposite, so that "never delete" and "keep" agree.
+OPPOSITES = {
+    "": r"\b(?:disable[ds]?|exclude[ds]?|forbidden|prohibited)\b|禁用",
+    "keep": r"\b(?:delete|remove|discard)\b",
+    "true": r"\bfalse\b",
+    "保留": "删除",
+}
+AFFIRMATION = r"\b(?:enable[ds]?|include[ds]?|allowed|permitted)\b|启用|允许"
 CONDITION = r"(?i)\b(?:if|when|unless|until)\b|如果|若|当.*时"
 LIMIT = (
     r"(?i)\b(?:at (?:most|least)|max\w*|min\w*|limit\w*|up to|more than|retr\w+|timeout|exactly)\b"
     r"|最多|至少|上限|重试|不超过"
 )
-NUMBERS = {
-    "once": "1",
-    "twice": "2",
-    "one": "1",
-    "two": "2",
-    "three": "3",
-    "five": "5",
-    "一": "1",
-    "两": "2",
-    "三": "3",
-}
+NUMBERS = {"once": "1", "twice": "2", "one": "1", "two": "2", "three": "3", "five": "5"}
+NUMBERS |= {"一": "1", "两": "2", "三": "3"}
 NUMBER = r"(?i)\d+(?:\.\d+)?|\b(?:once|twice|one|two|three|five)\b|[一两三](?=次)"
 ORDER = r"(?i)\b(before|after)\b|(之前|之后)"
 COUNTED = frozenset({"time", "次"})
@@ -69,7 +68,7 @@ def _contradict(a: Clause, b: Clause) -> bool:
     if not (shared := len(a.matter & b.matter)) or shared < SAME_MATTER * min(len(a.matter), len(b.matter)):
         return False
     alike = shared >= SAME_MATTER * max(len(a.matter), len(b.matter))
-    if a.negated != b.negated and not (a.limits and b.limits):
+    if a.negated != b.negated:
         # "Never push" is against "push to main"; "never push to main" is not against "push".
         banned, asked = (a, b) if a.negated else (b, a)
         covered = shared >= SAME_MATTER * len(banned.matter) and 3 * shared >= len(asked.matter)
@@ -93,13 +92,16 @@ def _read(line: str) -> Iterator[Clause]:
         prose = re.sub(r"`[^`]*`", " ", clause)
         numbers = re.findall(NUMBER, clause) if re.search(LIMIT, prose) else []
         order = re.search(ORDER, clause)
-        matter = re.sub(
-            "|".join(part.removeprefix("(?i)") for part in (NEGATION, EMPHASIS, ORDER)), " ", clause.lower()
-        )
+        matter, negated = clause.lower(), re.search(NEGATION, prose) is not None
+        for opposite, pattern in OPPOSITES.items():
+            matter, count = re.subn(pattern, f" {opposite} ", matter)
+            negated ^= count > 0
+        for pattern in (NEGATION, EMPHASIS, AFFIRMATION, ORDER, *([NUMBER] if numbers else [])):
+            matter = re.sub(pattern, " ", matter)
         yield Clause(
             line,
-            frozenset(terms(re.sub(NUMBER, " ", matter) if numbers else matter)) - COUNTED,
-            negated=re.search(NEGATION, prose) is not None,
+            frozenset(terms(matter)) - COUNTED,
+            negated=negated and not numbers,  # "No more than once" allows it once.
             conditional=re.search(CONDITION, prose) is not None,
             limits=frozenset(NUMBERS.get(number.lower(), number) for number in numbers),
             order=(order[0].lower(), frozenset(terms(clause[order.end() :]))) if order else None,

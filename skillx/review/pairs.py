@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
 from skillx.cards.layout import place_of
-from skillx.cards.model import Card
+from skillx.cards.model import Card, Line
 from skillx.review.opposition import opposed
 from skillx.review.profiles import Likeness, Profile, mentions, neighbours, profile_of
 from skillx.search.analysis import stem, words
@@ -13,6 +13,7 @@ from skillx.search.analysis import stem, words
 Relation = Literal["duplicate", "variant", "conflict"]
 
 COPY = 0.33  # A copy with a third of its words changed keeps 4 in 9 of its word pairs, give or take a tenth.
+LOOSE_COPY = 0.2  # Enough, if they also have the same trigger.
 VERBATIM = 0.9
 SAME_TRIGGER = 0.6
 NEAR_TRIGGER = 0.4
@@ -37,7 +38,8 @@ def find_pairs(cards: Iterable[Card]) -> list[Pair]:
     current: dict[str, Profile] = {}
     for card in cards:
         home = place_of(card.path).home
-        if card.status == "live" or (card.status == "candidate" and home not in current):
+        unwritten = card.description and Line(card.description).is_filler and not card.steps
+        if not unwritten and (card.status == "live" or (card.status == "candidate" and home not in current)):
             current[home] = profile_of(card)
     if len(profiles := sorted(current.values(), key=lambda profile: profile.path)) < 2:
         return []
@@ -62,27 +64,30 @@ def split_for(pair: Pair) -> str:
 
 
 def _case(card: Profile, other: Profile) -> str:
-    marks = sorted((card.environments - other.environments) | (card.projects - other.projects)) or own_words(
-        card, other
-    )
+    places = (card.environments - other.environments) | (card.projects - other.projects)
+    marks = sorted(places) or own_words(card, other)
     return f"{card.name} for {', '.join(marks)}" if marks else f"{card.name} where its order is right"
 
 
 def _relate(a: Profile, b: Profile, likeness: Likeness) -> Pair | None:
     if a.kind != b.kind or a.symptom != b.symptom:
         return None
-    trigger, text = 1.0 if a.symptom else likeness.of_trigger(a, b), likeness.of_text(a, b)
+    one_job = bool(a.purpose) and a.purpose == b.purpose
+    trigger, text = 1.0 if a.symptom or one_job else likeness.of_trigger(a, b), likeness.of_text(a, b)
     if (trigger < NEAR_TRIGGER and text < COPY) or (text < VERBATIM and _kept_apart(a, b)):
         return None
     score, steps = round(max(text, (trigger + text) / 2), 3), _dice(a.step_terms, b.step_terms)
     same_trigger = trigger >= SAME_TRIGGER or (a.kind == "experience" and trigger >= NEAR_TRIGGER)
-    two_jobs = text < 1 and _do_two_jobs(a, b, trigger, steps)
+    two_jobs = text < 1 and not one_job and _do_two_jobs(a, b, trigger, steps)
+    if two_jobs and _has_own_verb(a, b) and _has_own_verb(b, a):
+        return None
     if (same_trigger or (text >= COPY and not two_jobs)) and (lines := opposed(a.orders, b.orders)):
         why = f"They answer the same requests ({trigger:.0%} alike) with opposite orders."
         return None if _disjoint(a.environments, b.environments) else Pair(a, b, "conflict", score, why, lines)
     if _are_variants(a, b, trigger, text, two_jobs):
         return Pair(a, b, "variant", score, *_how_they_vary(a, b))
-    if not two_jobs and (text >= COPY or (same_trigger and steps >= SAME_STEPS)):
+    loose_copy = text >= LOOSE_COPY and _is_long(a, b) and not (own_words(a, b) or own_words(b, a))
+    if not two_jobs and (text >= COPY or (same_trigger and (loose_copy or steps >= SAME_STEPS))):
         why = f"They share {text:.0%} of their text and {trigger:.0%} of their trigger."
         return Pair(a, b, "duplicate", score, why)
     return None
@@ -114,6 +119,11 @@ def _do_two_jobs(a: Profile, b: Profile, trigger: float, steps: float) -> bool:
     return subjects == 2
 
 
+def _has_own_verb(card: Profile, other: Profile) -> bool:
+    """Whether its description starts with a word of its own, as "Create a user" does beside "Delete a user"."""
+    return card.purpose.startswith(tuple(own_words(card, other)))
+
+
 def _describes_its_own(card: Profile, other: Profile) -> bool:
     """Whether the other card has no word for much of what this one's trigger and body are both about."""
     grounded = [term for term in card.trigger if mentions(card.body, term)]
@@ -134,24 +144,38 @@ def _are_variants(a: Profile, b: Profile, trigger: float, text: float, two_jobs:
     if a.kind == "experience":
         return bool(a.symptom) and text < COPY
     ours, theirs = a.step_keys - b.step_keys, b.step_keys - a.step_keys
-    if not (ours and theirs):
+    if not (ours and theirs):  # One does all that the other does. Is the rest a case of its own, or a part cut off?
+        longer, shorter = (a, b) if ours else (b, a)
+        return bool(ours or theirs) and trigger >= SAME_TRIGGER and not _is_long(a, b) and _adds_a_case(longer, shorter)
+    if _is_long(a, b) and (text < VERBATIM or not (_has_new_steps(a, b) and _has_new_steps(b, a))):
         return False
     if two_jobs:  # Yet mostly the same steps, as for CSV and for PDF. A template swaps its subject in all through.
         swapped = len(ours) > 1 and a.code == b.code
         return trigger >= SAME_TRIGGER and text >= COPY and _dice(a.step_keys, b.step_keys) >= 0.5 and not swapped
-    if max(len(a.pairs), len(b.pairs)) >= LONG_CARD and text < VERBATIM:
-        return False
     other_means = bool(a.code - b.code and b.code - a.code) or _dice(a.step_terms, b.step_terms) < UNLIKE
-    return (other_means or _disjoint(a.environments, b.environments)) and trigger >= (
-        NEAR_TRIGGER if text >= COPY else SAME_TRIGGER
-    )
+    same_job = trigger >= (NEAR_TRIGGER if text >= COPY else SAME_TRIGGER)
+    return same_job and (other_means or _disjoint(a.environments, b.environments))
+
+
+def _adds_a_case(card: Profile, other: Profile) -> bool:
+    return bool(other.steps) and any(stem(word) in card.trigger - other.trigger for word in own_words(card, other))
+
+
+def _has_new_steps(card: Profile, other: Profile) -> bool:
+    """Whether its steps say something that the other card says nowhere, as opposed to in another place."""
+    return any(not mentions(other.body, term) and mentions(card.body, term) for term in card.step_terms)
+
+
+def _is_long(a: Profile, b: Profile) -> bool:
+    return max(len(a.pairs), len(b.pairs)) >= LONG_CARD
 
 
 def _how_they_vary(a: Profile, b: Profile) -> tuple[str, tuple[str, ...]]:
     if a.kind == "experience":
         return "They give two fixes for one error.", (a.orders[0], b.orders[0])
     ours, theirs = {step.text for step in a.steps}, {step.text for step in b.steps}
-    lines = tuple(next(s.text for s in card.steps if s.text not in known) for card, known in ((a, theirs), (b, ours)))
+    sides = ((a, theirs), (b, ours))
+    lines = tuple(next((s.text for s in card.steps if s.text not in known), "(no such step)") for card, known in sides)
     return f"They do one job in two ways: {len(ours & theirs)} of {len(ours | theirs)} steps are the same.", lines
 
 

@@ -38,6 +38,7 @@ class Profile:
     environments: frozenset[str]
     projects: frozenset[str]
     symptom: str
+    purpose: str
     trigger: frozenset[str]
     """The terms of its description and its "When to use"."""
     boundaries: str
@@ -79,6 +80,7 @@ def profile_of(card: Card) -> Profile:
         environments=frozenset(card.environments),
         projects=frozenset(card.projects),
         symptom=card.pitfalls[0].key if card.fields.get("symptom") else "",
+        purpose=card.purpose.lower(),
         trigger=frozenset(terms(" ".join([card.purpose, *(line.text for line in card.lines("when_to_use")[:3])]))),
         boundaries=" ".join(card.boundaries),
         steps=card.steps,

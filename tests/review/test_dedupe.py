@@ -60,6 +60,11 @@ def test_cards_that_share_a_template_are_not_related(skillx, write_skill, count)
         ("Retry at most once.", "Retry at most 5 times."),
         ("Migrate the database before the deploy.", "Migrate the database after the deploy."),
         ("必须先备份数据库。", "不要备份数据库。"),
+        ("先备份数据库再部署。", "不需要备份数据库。"),
+        ("On empty rows retry once, no more.", "On empty rows never retry."),
+        ("Keep the old rows.", "Delete the old rows."),
+        ("Set `verify: true`.", "Set `verify: false`."),
+        ("You must round the total.", "You mustn't round the total."),
     ],
 )
 def test_opposed_orders_conflict_and_are_never_merged(skillx, write_skill, snapshot, repo, one, other):
@@ -69,6 +74,34 @@ def test_opposed_orders_conflict_and_are_never_merged(skillx, write_skill, snaps
     result = skillx("dedupe", "--apply")
     assert result.code == 1 and snapshot(repo / "skills") == before
     assert all(text in result.out for text in ("conflict", one, other, "Split the trigger"))
+
+
+def test_orders_that_agree_in_other_words_are_no_conflict(relations, write_skill):
+    for name, rule in (("sales", "Keep the old rows."), ("sales-new", "Never delete the old rows.")):
+        write_skill(name, REPORT, [*STEPS, rule])
+    assert relations() == [("sales-new", "sales", "duplicate")]
+
+
+def test_opposite_jobs_and_unwritten_cards_are_not_related(skillx, relations, write_skill):
+    for verb in ("create", "remove"):
+        steps = ["Call `get_token`.", f"Call `{verb}_user` with the name.", "Check the response."]
+        write_skill(f"{verb}-user", f"{verb.title()} a user through the admin API.", steps)
+        skillx("new", f"{verb}-team")
+    assert relations() == []
+
+
+def test_a_further_step_for_one_case_does_not_become_a_step_for_all(skillx, write_skill):
+    kept = write_skill("report", REPORT, STEPS)
+    write_skill("report-mail", f"{REPORT} Then mail it.", [*STEPS, "Send it with `send_mail`."])
+    skillx("dedupe", "--apply")
+    assert "   - For mail, then: Send it with `send_mail`.\n" in kept.read_text()
+
+
+def test_one_description_with_other_tools_is_a_variant(relations, write_skill):
+    for tool in ("npm", "yarn"):
+        steps = ["Check the Node version.", f"Run `{tool} install`.", f"Run `{tool} test`."]
+        write_skill(f"install-{tool}", "Install the dependencies and run the tests.", steps)
+    assert relations() == [("install-npm", "install-yarn", "variant")]
 
 
 def test_a_conflict_that_is_split_by_environment_is_settled(relations, write_skill):
@@ -110,10 +143,13 @@ def test_a_merge_adds_up_evidence_and_contributors_and_repoints_references(skill
 def test_code_tables_and_links_survive_a_merge(skillx, write_skill, write):
     own = "\n## Reference\n\n```sh\nawk '{print $1}' \\\n  rows.txt\n```\n\n| a | b |\n|---|---|\n| 1 | 2 |\n"
     kept = write_skill("sales", REPORT, STEPS)
-    write_skill("sales-copy", REPORT, STEPS, more=f"{own}\nSee [the fields](fields.md).\n")
+    write_skill("sales-copy", REPORT, STEPS, more=f"{own}\nSee [the fields](fields.md) and `bin/sum.sh`.\n")
     write("skills/sales-copy/fields.md", "Fields.\n")
+    write("skills/sales-copy/bin/sum.sh", "true\n")
     skillx("dedupe", "--apply")
-    assert kept.read_text().endswith(f"{own}\nSee [the fields](../sales-copy/fields.md).\n")
+    assert kept.read_text().endswith(
+        f"{own}\nSee [the fields](../sales-copy/fields.md) and `../sales-copy/bin/sum.sh`.\n"
+    )
 
 
 def test_dry_run_and_names_limit_what_is_merged(skillx, library, write_skill, snapshot, repo):
