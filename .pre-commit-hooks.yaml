@@ -5,5 +5,5 @@
   entry: skillx doctor
   args: [--since=HEAD]
   language: python
-  files: '(?i)(^|/)(skills/|skill\.md$|candidate\.md$|tool\.yaml$|skillx\.toml$)'
+  always_run: true # A commit that only deletes files would match no pattern.
   pass_filenames: false

@@ -35,6 +35,7 @@ def measure(inputs: Inputs) -> Iterator[Row]:
     yield Row(
         "doctor --since HEAD, 1,197 skills", time_command([SKILLX, "doctor", "--since", "HEAD"], cwd=top, repeat=3)
     )
+    subprocess.run([SKILLX, "search", "index"], cwd=top, check=True, capture_output=True)  # Diff uses search's index.
     yield Row("diff, one of 1,197 skills edited", time_command([SKILLX, "diff"], cwd=top, repeat=1))
 
     small, large = (time_command([SKILLX, "dedupe", "--library", inputs.library(n)], repeat=1) for n in (1000, 10_000))

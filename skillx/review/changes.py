@@ -28,7 +28,7 @@ class Transition(NamedTuple):
 
 class Edit(NamedTuple):
     part: str
-    """A section's heading, "Description", or "Other text"."""
+    """A section's heading, "Description", "Other text", "Front matter" or "tool.yaml"."""
     sign: Literal["+", "-"]
     text: str
 
@@ -56,13 +56,13 @@ def transitions(before: Iterable[Card], after: Iterable[Card]) -> Iterator[Trans
 
 def edits(old: Card | None, new: Card) -> Iterator[Edit]:
     """The lines taken out and put in. Renumbering and rewrapping are no change."""
-    yield from _compared("Description", [old.description] if old else [], [new.description])
+    yield from compared("Description", [old.description] if old else [], [new.description])
     for section, (heading, _) in HEADINGS.items():
         before, after = ([line.text for line in card.lines(section)] if card else [] for card in (old, new))
-        yield from _compared(heading, before, after)
+        yield from compared(heading, before, after)
     if new.kind == "skill":
-        yield from _compared("Other text", _loose(old) if old else [], _loose(new))
-    yield from _compared("Front matter", _fields(old), _fields(new)) if old else ()
+        yield from compared("Other text", _loose(old) if old else [], _loose(new))
+    yield from compared("Front matter", _fields(old), _fields(new)) if old else ()
 
 
 def losses(old: Card, new: Card) -> Iterator[str]:
@@ -106,10 +106,8 @@ def _matched(before: dict[str, Versions], after: dict[str, Versions]) -> Iterato
         yield old, defaultdict(list)
 
 
-def _compared(part: str, before: Sequence[str], after: Sequence[str]) -> Iterator[Edit]:
-    for action, start, stop, first, last in (
-        SequenceMatcher(None, before, after).get_opcodes() if before != after else ()
-    ):
+def compared(part: str, before: Sequence[str], after: Sequence[str]) -> Iterator[Edit]:
+    for action, start, stop, first, last in SequenceMatcher(None, before, after).get_opcodes():
         if action != "equal":
             yield from (Edit(part, "-", text) for text in before[start:stop])
             yield from (Edit(part, "+", text) for text in after[first:last] if text)

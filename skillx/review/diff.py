@@ -1,20 +1,22 @@
 """A library against an earlier commit: each card's change, its evidence, and where requests now go."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from skillx.cards.layout import SETTINGS, place_of
+from skillx.cards.layout import SETTINGS, TOOL, place_of
 from skillx.cards.library import Library
 from skillx.cards.model import Card, Kind, Problem, Status
+from skillx.cards.toolfiles import tool_folder
+from skillx.errors import SkillXError
 from skillx.evidence.confidence import Standings, weigh
 from skillx.evidence.ledger import Ledger
 from skillx.evidence.used import Decision
 from skillx.keys import key_of
 from skillx.review.baseline import read_baseline
-from skillx.review.changes import Edit, Event, Transition, edits, losses, transitions
+from skillx.review.changes import Event, Transition, compared, edits, losses, transitions
 from skillx.review.checking import scope_of
 from skillx.review.doctor import attached_files
 from skillx.review.hazards import new_hazards
@@ -67,6 +69,8 @@ def diff(library: Library, base: str, requests: Sequence[str] = ()) -> Diff:
     scope = scope_of(library)
     with library_at(library, base) as past:
         before, after = past.library.read(), library.read()
+        if not (any(before) or any(after)):
+            raise SkillXError(f"There are no cards in {library.root}. Name their folder with --library DIR.")
         then, now = _Side.of(past.library), _Side.of(library)
         broken = {place_of(problem.path).home for problem in after.problems}
         found = (one for one in transitions(before.cards, after.cards) if place_of(one.card.path).home not in broken)
@@ -96,7 +100,9 @@ def _change(
         warnings += losses(old, new) if old else ()
         warnings += (f"Permissions widened: it {right}." for right in rights)
         warnings += dict.fromkeys(f"New command: `{hazard.command}` {hazard.does}." for hazard in risks)
-    lines: Iterable[Edit] = edits(old, new) if new else ()
+    lines = (
+        [*edits(old, new), *compared(TOOL, _contract(then.library, old), _contract(now.library, new))] if new else []
+    )
     return CardChange(
         name=card.name,
         kind=card.kind,
@@ -139,6 +145,12 @@ def _files(library: Library, card: Card | None) -> set[tuple[str, str]]:
     home = f"{place_of(card.path).home}/" if card else ""
     paths = attached_files(library, card) if card else ()
     return {(path.removeprefix(home), key_of(*(library.root / path).read_bytes().splitlines())) for path in paths}
+
+
+def _contract(library: Library, card: Card | None) -> list[str]:
+    """The lines of a card's `tool.yaml`."""
+    folder = tool_folder(library, card.path) if card else None
+    return [] if folder is None else library.file(folder + TOOL).read_text("utf-8-sig", "replace").splitlines()
 
 
 def _broken(before: list[Problem], after: list[Problem]) -> Iterator[str]:

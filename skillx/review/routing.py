@@ -15,6 +15,7 @@ from skillx.search.analysis import terms
 from skillx.search.building import build
 from skillx.search.corpus import Corpus
 from skillx.search.documents import document_of
+from skillx.search.index import Index
 from skillx.search.results import Options
 from skillx.search.searcher import Searcher
 
@@ -57,12 +58,18 @@ def routes(library: Library, before: Sequence[Card], after: Sequence[Card], give
 
 
 def _searchers(library: Library, old: Sequence[Card], new: Sequence[Card]) -> list[Searcher]:
-    """One for each side. A card that both have is indexed once."""
+    """One for each side. Both use the library's own index; only the old versions that differ are indexed anew."""
     searcher, taught = Searcher(library), phrasings(library)
-    cards = {(card.path, card.text): card for card in (*old, *new)}
-    segment = build([document_of(card, taught.of(card)) for card in cards.values()], searcher.encoder, None)
-    sides = ({(card.path, card.text) for card in side} for side in (old, new))
-    return [searcher.on(Corpus([segment], [key[0] if key in side else "" for key in cards])) for side in sides]
+    index = Index(library, searcher.encoder)
+    index.refresh(taught)
+    segments, texts = list(index.corpus.segments), {card.path: card.text for card in new}
+    gone = [card for card in old if texts.get(card.path) != card.text]
+    if gone:
+        segments.append(build([document_of(card, taught.of(card)) for card in gone], searcher.encoder, None))
+    same = {card.path for card in old} - {card.path for card in gone}
+    before = [path if path in same else "" for path in index.corpus.paths] + [card.path for card in gone]
+    after = [path if path in texts else "" for path in index.corpus.paths] + [""] * len(gone)
+    return [searcher.on(Corpus(segments, paths)) for paths in (before, after)]
 
 
 def _known(library: Library, cards: Sequence[Card]) -> list[str]:

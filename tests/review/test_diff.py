@@ -148,3 +148,17 @@ def test_a_huge_change_fits_a_comment(skillx, write_skill):
         write_skill(f"job-{number}", steps=[f"Do part {step}, {'slowly ' * 20}." for step in range(30)])
     out = skillx("diff", "--format", "markdown").out
     assert len(out) < 65_536 and "Cards: 40 added" in out and "more cards changed" in out
+
+
+def test_a_change_to_what_a_tool_runs_is_shown(skillx, write_skill, write, git):
+    write_skill("history")
+    write("skills/history/tool.yaml", "executor:\n  command: [git, log]\n")
+    git("add", "-A")
+    git("commit", "-m", "Add a tool")
+    write("skills/history/tool.yaml", "executor:\n  command: [git, push]\n")
+    assert "@@ tool.yaml @@\n  -   command: [git, log]\n  +   command: [git, push]\n" in skillx("diff").out
+
+
+def test_a_folder_that_never_had_cards_is_an_error(skillx):
+    result = skillx("diff", "--library", "skils")
+    assert result.code == 1 and "no cards" in result.err
