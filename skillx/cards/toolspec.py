@@ -24,12 +24,12 @@ SCALARS = {
     "null": r"null|~|",
     "bool": r"true|True|false|False",
     "int": r"-?(?:0|[1-9]\d*)",
-    "float": r"-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][-+]?\d+)?",
+    "float": r"-?(?:0|[1-9]\d*)\.\d+(?:[eE][-+]\d+)?",
 }
 
 
 class _Loader(yaml.CSafeLoader):
-    yaml_implicit_resolvers = {  # noqa: RUF012
+    yaml_implicit_resolvers = {
         None: [(f"tag:yaml.org,2002:{kind}", re.compile(f"(?:{form})$")) for kind, form in SCALARS.items()]
     }
 
@@ -109,7 +109,7 @@ def parse_tool(text: str, *, check_schema: bool = True) -> ToolSpec:
         raise UnreadableError("a key is not text, or a value has a YAML tag; put quotes round it") from error
     defaults = {"type": "object", "properties": {}, "additionalProperties": False}
     spec = msgspec.structs.replace(spec, parameters=defaults | spec.parameters)
-    for faults in (_parameter_faults(spec.parameters, check_schema), _executor_faults(spec)):
+    for faults in (_parameter_faults(spec.parameters, check_schema), _executor_faults(spec), _slot_faults(spec)):
         for key, message in faults:
             raise UnreadableError(message, key_line(text, key))
     return spec
@@ -170,7 +170,7 @@ def _entries(value: Any) -> Iterator[tuple[str, Any]]:
 
 
 def _executor_faults(spec: ToolSpec) -> Iterator[tuple[str, str]]:
-    executor, known = spec.executor, set(spec.parameters["properties"])
+    executor = spec.executor
     if sum(map(bool, msgspec.structs.astuple(executor))) != 1:
         yield "executor", "executor needs exactly one of command, python, http and sequence"
     if executor.python and not re.fullmatch(r"[\w/-]+\.py:\w+", executor.python):
@@ -183,6 +183,10 @@ def _executor_faults(spec: ToolSpec) -> Iterator[tuple[str, str]]:
         yield from _request_faults(executor.http, spec.permissions)
     if executor.command:
         yield from _command_faults(executor.words, spec.parameters["properties"])
+
+
+def _slot_faults(spec: ToolSpec) -> Iterator[tuple[str, str]]:
+    executor, known = spec.executor, set(spec.parameters["properties"])
     for written, name in re.findall(FOREIGN_SLOT, msgspec.json.encode(executor).decode()):
         if name in known:
             yield "executor", f'{written} would be sent as it stands; write "{{{{{name}}}}}"'

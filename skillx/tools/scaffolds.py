@@ -35,6 +35,8 @@ CARD_KEYS: dict[Section, tuple[str, ...]] = {
     "pitfalls": ("failure_modes",),
     "failure_case": ("failure_case",),
 }
+LEADING_KEYS = ("error", "symptom", "tool", "function")
+PLAIN_KEYS = ("description", "text", "step", "action", "fix", "solution")  # Their values need no label.
 
 
 def scaffold(parameters: dict[str, Any] | None = None) -> dict[str, str]:
@@ -109,7 +111,16 @@ def _lines(value: Any, names_are_code: bool = False) -> list[str]:
     if isinstance(value, dict):
         return [f"{code(key) if names_are_code else _text(key)}: {_text(item)}" for key, item in value.items()]
     items = value if isinstance(value, list) else value.splitlines() if isinstance(value, str) else [value]
-    return list(filter(None, (re.sub(r"^(?:\d+(?:[.)] |、)|[-*] )", "", _text(item)) for item in items)))
+    return list(filter(None, (re.sub(r"^(?:\d+(?:[.)] |、)|[-*] )", "", _line(item)) for item in items)))
+
+
+def _line(item: Any) -> str:
+    """A step or a failure mode that is given as an object starts with its tool or its error, as in any card."""
+    lead = next((key for key in LEADING_KEYS if item.get(key)), None) if isinstance(item, dict) else None
+    if lead is None:
+        return _text(item)
+    rest = _text({key: value for key, value in item.items() if key != lead})
+    return code(_text(item[lead])) + (f": {rest}" if rest else "")
 
 
 def _text(value: Any) -> str:
@@ -117,7 +128,9 @@ def _text(value: Any) -> str:
     if isinstance(value, dict):
         numbering = ("step", "order", "id")
         kept = {key: item for key, item in value.items() if not (key in numbering and isinstance(item, int))}
-        return "; ".join(f"{_text(key)}: {_text(item)}" for key, item in kept.items())
+        return "; ".join(
+            _text(item) if key in PLAIN_KEYS else f"{_text(key)}: {_text(item)}" for key, item in kept.items()
+        )
     if isinstance(value, list):
         return ", ".join(map(_text, value))
     return "" if value is None else one_line(Masker().text(value) if isinstance(value, str) else json.dumps(value))

@@ -112,7 +112,7 @@ def test_a_json_skill_card_is_imported_whole_and_as_text(skillx, write, library)
     assert skillx("new", "--from", write("card.json", entry)).code == 0
     card = library.read().named("weekly-report")
     assert (card.status, card.description, card.tags) == ("candidate", "生成周报", ("sales", "报表"))
-    assert [step.text for step in card.steps] == ["调用 `get_summary`", "action: format ## Steps ! `date`"]
+    assert [step.text for step in card.steps] == ["调用 `get_summary`", "format ## Steps ! `date`"]
     assert (card.pitfalls[0].symptom, card.pitfalls[0].fix) == ("401", "重新获取")
     for text in ("拉一下本周数据", "token=<secret>", "`date_from`: YYYY-MM-DD", "日期格式不对。"):
         assert text in card.text
@@ -123,3 +123,12 @@ def test_a_json_skill_card_is_imported_whole_and_as_text(skillx, write, library)
 def test_a_file_that_cannot_be_imported_is_named(skillx, write, content):
     done = skillx("new", "x", "--from", write("bad.json", content))
     assert done.code == 1 and "bad.json" in done.err and not Path("skills").exists()
+
+
+def test_an_imported_cards_objects_become_steps_and_pitfalls_that_search_can_read(skillx, write, library):
+    workflow = [{"step": 1, "tool": "get_sales", "description": "Fetch the week."}]
+    modes = [{"error": "401 expired", "fix": "Get a new token."}]
+    skillx("new", "--from", write("card.json", {"skill_id": "weekly", "workflow": workflow, "failure_modes": modes}))
+    card = library.read().named("weekly")
+    assert card.steps == (("get_sales", "`get_sales`: Fetch the week.", 0),)
+    assert card.pitfalls == (("401 expired", "", "Get a new token."),)
