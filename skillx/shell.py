@@ -42,7 +42,7 @@ TWO_VERBS = re.compile(
 # Any other program may be a team's own, with a verb right after its name. These take a file or a pattern there.
 NO_VERB = re.compile(
     r".*(?:test|lint|spec|grep|fmt).*|\w+-[A-Z]\w+|[.:\[]+|cd|pushd|ls|dir|tree|cat|bat|head|tail|less|more|nl|wc|find|fd"
-    r"|rg|ag|sed|awk|cut|sort|uniq|tr|[jy]q|diff|cmp|file|stat|d[uf]|which|where|type|command|man|ps|printenv|strings"
+    r"|rg|ag|findstr|sed|awk|cut|sort|uniq|tr|[jy]q|diff|cmp|file|stat|d[uf]|which|where|type|command|man|ps|printenv|strings"
     r"|xxd|od|basename|dirname|realpath|readlink|echo|printf|read|export|unset|set|local|declare|source|eval|trap|open"
     r"|rm|rmdir|mv|cp|mkdir|touch|ch(?:mod|own)|ln|tee|patch|tar|zip|unzip|p?kill\w*|pgrep|ssh|ping|curl|wget|https?|xh"
     r"|mypy|pyright|black|isort|flake8|prettier|tsc|jest|mocha|tox|nox|cmake|ninja|gcc|psql|mysql|sqlite3|code|n?vim?"

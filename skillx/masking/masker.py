@@ -11,7 +11,7 @@ from skillx.errors import SkillXError
 from skillx.masking import credentials, labels, personal
 from skillx.masking.echoes import echo_scanner
 from skillx.masking.keys import kind_under, label_of
-from skillx.masking.samples import is_sample
+from skillx.masking.samples import NEAR, is_sample
 from skillx.masking.scanning import Found, Rule, compiled, decode, encode, merged, scanner
 from skillx.settings import Table
 
@@ -69,8 +69,8 @@ class Masker:
         data, result, offset, position = encode(text), [], 0, 0
         for kind, start, end, by_context in merged(data, _scanner(self._patterns, certain=True)(data)):
             offset, position, value = offset + len(decode(data[position:start])), start, decode(data[start:end])
-            cut_short = kind == "secret" and data.startswith((b"...", encode("…")), end)
-            if not (cut_short or is_sample(kind, value, by_context)):
+            around = text[max(0, offset - NEAR) : offset], text[offset + len(value) : offset + len(value) + NEAR]
+            if not is_sample(kind, value, by_context, *around):
                 result.append(Found(kind, offset, offset + len(value)))
         return result
 

@@ -11,6 +11,10 @@ MADE_UP_SECRET = (
     r"(?i)test|secret|pass|token|key|abc|xyz|123|(.)\1{3}|^(?-i:(?:[A-Z]?[a-z_.:/ -]{2,}+)*+|[A-Z_]*)\d{0,2}$|[($]"
     r"|^[a-z]+\d{0,3}(?:/[a-z]+\d{0,3})+$"  # Names of choices, with slashes between them.
 )
+AS_EXAMPLE = r"(?i)example|e\.g\.|such as|例如|示例"
+COUNTING = r"(?i)a1b2c3|abcdef|123456"
+NEAR = 24  # Characters on each side of a value that say what it is there for.
+MIN_SK_LENGTH = 23  # No provider's `sk-` key is shorter, though a proxy's may be.
 MIN_SECRET_LENGTH = 8  # Shorter ones in documentation were all examples.
 MIN_KEY_LENGTH = 110  # The shortest real private key, with its two markers.
 # One word at a firm's domain is a role's mailbox or an invented colleague; a full name or a mail provider is a person.
@@ -18,7 +22,7 @@ PERSONAL_EMAIL = (
     r"(?i)[a-z]+(?:[._-][a-z]+|\d\d).*@.*|.*@(?:gmail|outlook|hotmail|yahoo|icloud|proton\w*|qq|163|126|foxmail)\..*"
 )
 NO_PERSON = (
-    r"(?i).*@(?:.*\.)?(?:\w*(?:company|domain|test|email)\w*|\w|contoso)\.\w+|.*\.(?:local|invalid|internal|test)"
+    r"(?i).*@(?:.*\.)?(?:\w*(?:company|domain|test|email)\w*|\w|contoso|acme)\.\w+|.*\.(?:local|invalid|internal|test)"
     r"|(?:.*no.?reply.*|(?:user|name|first|admin|support|team|someone|john.doe|jane.doe)\W?\w*)@.*|.*gserviceaccount.*"
 )
 NO_HOME = (
@@ -27,7 +31,7 @@ NO_HOME = (
 )
 
 
-def is_sample(kind: str, value: str, by_context: bool) -> bool:
+def is_sample(kind: str, value: str, by_context: bool, before: str, after: str) -> bool:
     """`by_context` says that only a label or its place made the value suspect."""
     if kind == "private":
         return False
@@ -37,7 +41,10 @@ def is_sample(kind: str, value: str, by_context: bool) -> bool:
     if re.search(MADE_UP, value):
         return True
     if kind == "secret":
-        return by_context and (len(value) < MIN_SECRET_LENGTH or re.search(MADE_UP_SECRET, value) is not None)
+        if after.startswith(("...", "…")) or (re.search(AS_EXAMPLE, before) and re.search(COUNTING, value)):
+            return True
+        shapeless = by_context or (value.startswith("sk-") and len(value) < MIN_SK_LENGTH)
+        return shapeless and (len(value) < MIN_SECRET_LENGTH or re.search(MADE_UP_SECRET, value) is not None)
     if kind == "email":
         return not re.fullmatch(PERSONAL_EMAIL, value) or re.fullmatch(NO_PERSON, value) is not None
     if kind == "home":

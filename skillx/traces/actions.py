@@ -17,7 +17,7 @@ PLUMBING = frozenset(
 READING_COMMAND = re.compile(
     r"cat|bat|head|tail|less|more|nl|wc|ls|dir|tree|pwd|find|fd|[ef]?grep|rg|ag|sed|awk|cut|sort|uniq|tr|column|jq|yq"
     r"|diff|cmp|comm|file|stat|du|df|which|where|type|command|whoami|date|env|printenv|uname|ps|lsof|od|xxd|hexdump"
-    r"|strings|basename|dirname|realpath|readlink|man|seq|Get-\w+|Select-\w+"
+    r"|strings|basename|dirname|realpath|readlink|man|seq|journalctl|dmesg|findstr|Get-\w+|Select-\w+"
     r"|git (?:status|log|diff|show|grep|blame|ls-\w+|rev-\w+|cat-file|show-ref|merge-base|reflog|describe|shortlog"
     r"|for-each-ref|diff-tree|check-ignore|remote(?: get-url)?)"
     r"|\S+(?: \S+)? (?:list|ls|view|show|status|diff|get|describe|logs?|ps|info|doc|env|version|help|search|freeze)"

@@ -6,7 +6,7 @@ from itertools import takewhile
 from msgspec.structs import replace
 
 from skillx.shell import parse
-from skillx.traces.actions import Action, actions_in
+from skillx.traces.actions import Action, actions_in, command_effect
 from skillx.traces.model import Call, CallStatus
 from skillx.traces.results import unwrapped
 from skillx.traces.values import decoded, first, integer, text_of, word
@@ -46,9 +46,11 @@ ERROR_LINES = [
         r"|[\w./()-]{1,80}:.{0,300}(?:command not found|[Nn]o such file or directory|Permission denied)"
         r"|\w{1,20}: .{0,200}\(HTTP [45]\d\d\)|\S{1,200}: No module named |curl: \(\d+\)|CONFLICT \("
         r"|thread '.{1,200} panicked|(?:ba|z)?sh: .{0,200}not found|.{1,80} is not recognized as "
-        r"|(?:错误|致命错误)[:：]",
+        r"|(?:错误|致命错误)[:：]|\S{1,80}.{0,200}[:：] ?(?:未找到命令|没有那个文件或目录|权限不够)"
+        r"|(?:│|[\w.-]{1,30}:) [Ee]rror(?::| response )|Error from server|An error occurred \(|E: [A-Z]",
         r"--- FAIL: |FAIL(?:ED)?[: \t]|ERROR[: ]|npm (?:ERR!|error) (?!(?:code|syscall|path|errno) )"
         r"|make(?:\[\d+\])?: \*\*\* |Traceback \(most recent"
+        r"|(?:error|ELIFECYCLE) +Command failed"
         r"|Segmentation fault|BUILD FAIL|(?:=+ |Tests: +|test result: FAILED.{0,40})?[1-9]\d* (?:failed|failing)\b",
     )
 ]
@@ -61,6 +63,7 @@ ERROR_WORD = re.compile(
 # Programs whose exit status 1 is an answer: no match, a difference, no such program.
 ANSWERS_BY_STATUS = re.compile(
     r"[ef]?grep|rg|ag|git (?:grep|diff|check-ignore|merge-base|config)|diff|cmp|test|\[\[?|which|command|type|pgrep"
+    r"|findstr|Select-String"
 )
 
 
@@ -117,7 +120,7 @@ def _command_failed(call: Call, flagged: bool) -> bool:
         return not _is_an_answer(call)
     if call.exit_code is None and ERROR_RESULT.match(call.output) and not _only_reads(call):
         return True
-    if _http_refused(call):
+    if _http_refused(call) or _echoes_failure(call):
         return True
     hidden = actions_in(call) if call.exit_code is None else with_hidden_status(call)
     if not hidden:
@@ -135,6 +138,15 @@ def _http_refused(call: Call) -> bool:
     """Whether a server said no to a client that exits with 0 all the same."""
     programs = [action.signature for action in actions_in(call)]
     return len(programs) == 1 and programs[0] in HTTP_CLIENTS and _result_is_error(call, call.output[:HEAD_CHARS])
+
+
+def _echoes_failure(call: Call) -> bool:
+    """Whether a line such as `make; echo "exit: $?"` printed a status other than 0."""
+    if "$?" not in call.command or not re.search(r"(?<![\w.])[1-9]\d{0,2}\W*\Z", call.output[-HEAD_CHARS:]):
+        return False
+    commands = parse(call.command)[-2:]
+    asked = len(commands) == 2 and commands[1].signature == "echo" and re.search(r"\$\?\W*$", commands[1].text)
+    return bool(asked) and command_effect(commands[0]) == "act"
 
 
 def _is_an_answer(call: Call) -> bool:

@@ -208,6 +208,7 @@ def test_find_reports_real_leaks_by_character_and_not_the_examples_of_documentat
     key = PLANTED["github"][1]
     examples = f"API_KEY=your-key-here, sk-{'x' * 30}, bob@example.com, /Users/username/, 415-555-0132"
     examples += "\n?auth=eyJhbGciOiJSUzI1NiIs...\n**Hashes for passwords**: Argon2/scrypt/bcrypt\n"
+    examples += f"sk-abc123realkey456, Example: AIza{'A1B2C3D4E5F6G7' * 3}"
     text = f"密钥 {key}; {examples} /home/lweiss"
     found = [(kind, text[start:end]) for kind, start, end, _ in Masker().find(text)]
     assert found == [("secret", key), ("home", "/home/lweiss")]
