@@ -10,9 +10,9 @@ from bench.timing import SKILLX, Inputs, Row, time_command
 from skillx.cards.library import Library
 from skillx.cards.model import Card
 from skillx.evidence.event import Event
+from skillx.evidence.files import as_files
 from skillx.evidence.folder import FOLDER
 from skillx.evidence.learned import Support
-from skillx.evidence.ledger import as_files
 from skillx.evidence.runs import Ingested
 from skillx.evidence.used import Use, plan_of
 from skillx.keys import key_of

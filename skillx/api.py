@@ -20,16 +20,16 @@ from skillx.git import project_name
 from skillx.keys import key_of
 from skillx.lifecycle import feedback, ingest, recordings
 from skillx.lifecycle.admission import unasked
-from skillx.lifecycle.recorder import F, Recorder, recorded
+from skillx.lifecycle.recorder import F, Recorder, as_text, recorded
 from skillx.masking import Masker, MaskSettings
 from skillx.search.prompt import DEFAULT_BUDGET, render_prompt
 from skillx.search.results import Hit, Options, Remedy
 from skillx.search.searcher import Searcher
 from skillx.traces.marking import marked
 from skillx.traces.model import Run, Turn
-from skillx.traces.values import cleaned
 
 if TYPE_CHECKING:
+    from skillx.lifecycle.health.report import Report
     from skillx.tools.definitions import Format
     from skillx.tools.result import Result
     from skillx.tools.running import Confirm
@@ -68,14 +68,16 @@ class SkillX:
 
     def search(self, task: str, *, tags: Sequence[str] = (), candidates: bool = False) -> list[Hit]:
         """The few cards that fit a task, experiences first; none if none fits."""
-        return self._serve(task, replace(self._options, tags=tuple(tags), live_only=not candidates))
+        tags = (tags,) if isinstance(tags, str) else tuple(tags)
+        return self._serve(task, replace(self._options, tags=tags, live_only=not candidates))
 
     def prompt(self, task: str, *, budget: int = DEFAULT_BUDGET) -> str:
         """Those cards as text for a model, in at most `budget` tokens. Empty if none fits."""
         return _prompt(self.search(task), budget)
 
-    def errors(self, text: str) -> list[Remedy]:
-        """The known pitfalls that an error, a traceback or a log shows, each with its `fix`."""
+    def errors(self, error: str | BaseException) -> list[Remedy]:
+        """The known pitfalls that an exception, a traceback or a log shows, each with its `fix`."""
+        text = as_text(error)
         remedies = self._searcher.errors(text, self._options)
         note_served(self.library, [remedy.card for remedy in remedies], text, error=True)
         return remedies
@@ -104,6 +106,12 @@ class SkillX:
         ours = ingest.Options(project=self._options.project or "", env=self._options.env or "", quietly=self._quietly)
         return ingest.ingest(self.library, map(Path, paths), replace(ours, **options))
 
+    def health(self, *, since: str = "", as_of: str = "", apply: bool = False, dry_run: bool = False) -> "Report":
+        """The report of `skillx health`, with the keys of its JSON as fields. `apply` makes the proposed changes."""
+        from skillx.lifecycle.health.reporting import examine
+
+        return examine(self.library, since=str(since), as_of=str(as_of), apply=apply, dry_run=dry_run)
+
     @contextmanager
     def record(self, task: str, *, conversation: str = "", budget: int = DEFAULT_BUDGET) -> Iterator[Recorder]:
         """Serve a task its cards, record the run, and learn from it when the block ends.
@@ -111,7 +119,7 @@ class SkillX:
         Runs that share a `conversation` get the same side of a trial, and count once towards going live.
         """
         key, project, env = os.urandom(8).hex(), self._options.project or "", self._options.env or ""
-        conversation, task = key_of(conversation or key), cleaned(task)
+        conversation, task = key_of(str(conversation or key)), as_text(task)
         run = Run(id=key, conversation=conversation, format="python", task=task, events=(Turn("user", task),))
         run = replace(run, project=project, environment=env, time=now())
         hits = self._serve(task, replace(self._options, trial_key=conversation))

@@ -83,10 +83,11 @@ def new_command(
 def list_command(library: LibraryOption = None, as_json: JsonOption = False) -> None:
     """List the cards, with their evidence."""
     from skillx.cards.library import Library
-    from skillx.evidence.confidence import standings
+    from skillx.evidence.renames import standings_of
 
     found = Library.find(library)
-    contents, record = found.read(), standings(found)
+    contents = found.read()
+    record = standings_of(found, contents.cards)
     report_problems(found.root, contents.problems)
     cards = [(card, record.of(card)) for card in sorted(contents.current, key=lambda card: (card.name, card.path))]
     if as_json:
@@ -112,11 +113,12 @@ def show_command(
 ) -> None:
     """Print a card, and how it stands."""
     from skillx.cards.library import Library
-    from skillx.evidence.confidence import standings
+    from skillx.evidence.renames import standings_of
 
     found = Library.find(library)
-    contents, record = found.read_for(name), standings(found)
+    contents = found.read_for(name)
     card = contents.named(name, prefer="candidate" if candidate else "live")
+    record = standings_of(found, [card])
     if candidate and card.status != "candidate":
         raise UsageError(f"{card.name} has no candidate. See the card with: skillx show {name}")
     reasons = _reasons(found, card) if why else None

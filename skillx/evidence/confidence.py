@@ -48,6 +48,10 @@ class Record(Struct, frozen=True):
     candidates: dict[str, Standing] = {}
     trials: dict[str, Trial] = {}
 
+    @property
+    def has_history(self) -> bool:
+        return bool(self.overall.seen or self.versions or self.candidates)
+
 
 class Standings(Struct, frozen=True):
     """The weighed ledger. A record is decoded only when it is asked for."""
@@ -67,19 +71,19 @@ class Standings(Struct, frozen=True):
         return self.owners.get(card.id) or self.owners.get(card.revision, card.id)
 
     def of(self, card: Version) -> Standing:
-        if (record := self._record(card)) is None:
+        if (owner := self.owner(card)) not in self.records:
             return Standing()
-        plan = plan_of(card)
+        record, plan = self.record(owner), plan_of(card)
         in_trial = record.candidates.get(plan) if card.status == "candidate" else None
         standing = in_trial or record.versions.get(plan, record.overall)
         return msgspec.structs.replace(standing, confidence=round(_decayed(standing, self.day), 3))
 
     def trial(self, candidate: Version) -> Trial:
-        return (self._record(candidate) or Record()).trials.get(plan_of(candidate), Trial())
+        return self.record(self.owner(candidate)).trials.get(plan_of(candidate), Trial())
 
-    def _record(self, card: Version) -> Record | None:
-        raw = self.records.get(self.owner(card))
-        return msgspec.msgpack.decode(raw, type=Record) if raw else None
+    def record(self, owner: str) -> Record:
+        raw = self.records.get(owner)
+        return msgspec.msgpack.decode(raw, type=Record) if raw else Record()
 
 
 def weigh(ledger: "Ledger", day: str = "") -> Standings:

@@ -54,7 +54,7 @@ def histories(ledger: "Ledger", until: str = "") -> Histories:
     served = [count for count in ledger.unordered(Served) if count.card]
     supports, runs = ledger.unordered(Support), {run.run: run for run in ledger.unordered(Ingested)}
     links = {(event.card, event.revision) for events in (uses, votes, decisions, served) for event in events}
-    links |= {(merge.into, merge.card) for merge in decisions if merge.action == "merge" and merge.into}
+    links |= {(word.into, word.card) for word in decisions if word.into}
     owners = _joined(links | {(card, card) for card in {support.card for support in supports}})
 
     cards: dict[str, History] = defaultdict(History)

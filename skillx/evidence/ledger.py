@@ -4,8 +4,6 @@ So branches merge with no conflict, and an event counts once however many files 
 the working tree yet wait, in the same form, in the user's own folder.
 """
 
-import gzip
-import zlib
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -16,29 +14,21 @@ import msgspec
 
 from skillx.cards.library import Library
 from skillx.cards.writer import Change, locked, replace_file, writing
-from skillx.errors import SkillXError
 from skillx.evidence.confidence import standings
 from skillx.evidence.event import Event
-from skillx.evidence.folder import FOLDER, PACKED, PLAIN, Listing, files_in, list_ledger, waiting_folder
-from skillx.evidence.learned import LearnedEvent
-from skillx.evidence.runs import Forgotten, RunEvent
+from skillx.evidence.files import as_files, checked, encoded, read_file, read_whole
+from skillx.evidence.folder import FOLDER, PLAIN, Listing, files_in, list_ledger, waiting_folder
+from skillx.evidence.runs import Forgotten
 from skillx.evidence.serving import daily_counts
-from skillx.evidence.used import UsedEvent
-from skillx.keys import key_of
 
-FORMAT = 1
-EVENTS_PER_FILE = 50_000  # Some megabytes: far under what git hosts refuse.
-MAX_FILE_BYTES = 100_000_000
 # Less than this is left loose, where a pull request shows it.
 COMPACT_FILES, COMPACT_BYTES = 20, 100_000
 MAX_LOOSE_FILES = 200  # Every search lists them, and so many take it a millisecond.
+# Git guesses renames from 64-byte pieces of lines. Were it to take a new file for one that was removed, that would be a
+# conflict wherever the other branch removed it too. So the lines of a file's successors start in another column.
+INDENTS = range(0, 32, 4)
 
 E = TypeVar("E", bound=Event)
-_decoder = msgspec.json.Decoder(RunEvent | LearnedEvent | UsedEvent)
-
-
-class _Header(msgspec.Struct):
-    format: int
 
 
 class Ledger:
@@ -53,6 +43,8 @@ class Ledger:
         """The files that it was read from."""
         self.recorded: list[Event] = []
         """The events added since it was read."""
+        self.erased: set[str] = set()
+        """The runs to strike from the files."""
         for event in events:
             self._keep(event)
 
@@ -87,6 +79,7 @@ class Ledger:
 
     def record(self, event: Event) -> bool:
         """Add an event, and say whether it was news."""
+        event = checked(event)
         if (old := self.get(type(event), *event.key)) is not None:
             if msgspec.structs.replace(event, edition=old.edition) == old:
                 return False
@@ -95,6 +88,10 @@ class Ledger:
             self.recorded.append(event)
         return news
 
+    def forget(self, run: str) -> None:
+        self.record(Forgotten(run=run))
+        self.erased.add(run)
+
     def all(self) -> list[Event]:
         return [event for kind in list(self._events) for event in self.of(kind)]
 
@@ -102,7 +99,7 @@ class Ledger:
         events, key = self._events[type(event)], event.key
         old = events.get(key)
         # Between equal ranks the bytes decide, so that the order of reading does not.
-        wins = old is None or (event.rank, msgspec.json.encode(event)) > (old.rank, msgspec.json.encode(old))
+        wins = old is None or (event.rank, encoded(event)) > (old.rank, encoded(old))
         if wins:
             events[key] = event
         return wins
@@ -121,7 +118,7 @@ def recording(
     """Change cards and record events as one whole.
 
     With `quietly`, the events wait outside the repository unless a card changes too. With `compact`, loose files are
-    packed now and not only once there are many. A packed file is never written again, so branches still merge.
+    packed now and not only once there are many. A packed file is written again only to forget a run.
     """
     if dry_run:
         yield Change(library), Ledger.read(library)
@@ -158,58 +155,50 @@ def ledger_files(library: Library) -> list[Path]:
     return [Path(path) for path in list_ledger(library)]
 
 
-def read_file(path: Path) -> list[Event]:
-    try:
-        with gzip.open(path) if path.name.endswith(PACKED) else path.open("rb") as file:
-            content = file.read(MAX_FILE_BYTES + 1)
-        if len(content) > MAX_FILE_BYTES:
-            raise SkillXError(f"{path}: larger than the limit of {MAX_FILE_BYTES:,} bytes for a ledger file.")
-        header, _, lines = content.removeprefix(b"\xef\xbb\xbf").partition(b"\n")
-        if (version := msgspec.json.decode(header, type=_Header).format) > FORMAT:
-            raise SkillXError(f"{path}: written in ledger format {version}, by a newer SkillX. Upgrade SkillX.")
-        return _decoder.decode_lines(lines)
-    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError, gzip.BadGzipFile, EOFError, zlib.error) as error:
-        raise SkillXError(f"{path}: the ledger file is damaged ({error}). Restore it with git.") from error
-
-
-def as_files(events: Iterable[Event], *, packed: bool = False, indent: int = 0) -> Iterator[tuple[str, bytes]]:
-    """The names and contents of the files that hold these events."""
-    lines = sorted({b" " * indent + msgspec.json.encode(event) for event in events})
-    for start in range(0, len(lines), EVENTS_PER_FILE):
-        content = b"\n".join([msgspec.json.encode(_Header(FORMAT)), *lines[start : start + EVENTS_PER_FILE], b""])
-        content = gzip.compress(content, compresslevel=6, mtime=0) if packed else content
-        yield key_of(content) + (PACKED if packed else PLAIN), content
-
-
 def _share(change: Change, ledger: Ledger, waiting: Listing, compact: bool) -> None:
     """Put the new and the waiting events into the library."""
     shared = files_in(change.library.file(FOLDER))
-    loose: Listing = {}
-    if ledger.recorded or change.files or compact:
+    loose = {path: size for path, size in shared.items() if path.endswith(PLAIN)}
+    packed = shared.keys() - loose.keys()
+    packing = False
+    if ledger.recorded or ledger.erased or change.files or compact:
         for count in daily_counts(change.library):
             ledger.record(count)
-        loose = {path: size for path, size in shared.items() if path.endswith(PLAIN)}
         worth_it = len(loose) >= COMPACT_FILES or sum(loose.values()) >= COMPACT_BYTES
-        loose = loose if (compact and worth_it) or len(loose) >= MAX_LOOSE_FILES else {}
-    events = Ledger([*ledger.recorded, *_events_in(waiting | loose)]).all()
-    for path in loose:
+        packing = bool(ledger.erased) or (compact and worth_it) or len(loose) >= MAX_LOOSE_FILES
+    replaced = loose if packing else {}
+    events = Ledger([*ledger.recorded, *_events_in(waiting | replaced)]).all()
+    indent = 0 if packing else INDENTS[len(packed) % len(INDENTS)]
+    _replace(change, replaced, as_files(_remembered(ledger, events), packed=packing, indent=indent))
+    if ledger.erased:
+        _strike(change, ledger, packed)
+
+
+def _strike(change: Change, ledger: Ledger, packed: Iterable[str]) -> None:
+    """Write each packed file that tells of a forgotten run again without it."""
+    indent = 1 + len(ledger.unordered(Forgotten)) % INDENTS.stop
+    for path in packed:
+        events = read_whole(Path(path))
+        if len(kept := _remembered(ledger, events)) < len(events):
+            _replace(change, [path], as_files(kept, packed=True, indent=indent))
+
+
+def _replace(change: Change, old: Iterable[str], new: Iterable[tuple[str, bytes]]) -> None:
+    for path in old:
         change.put(f"{FOLDER}/{Path(path).name}", None)
-    # Git guesses renames from 64-byte pieces of lines. It would take a new file for one that compaction removed, which
-    # is a conflict if the other branch removed that too. So after each compaction the lines start in another column.
-    indent = 0 if loose else 4 * (sum(path.endswith(PACKED) for path in shared) % 8)
-    kept = (event for event in events if not _is_forgotten(ledger, event))
-    for name, content in as_files(kept, packed=bool(loose), indent=indent):
+    for name, content in new:
         change.put(f"{FOLDER}/{name}", content)
 
 
+def _remembered(ledger: Ledger, events: Iterable[Event]) -> list[Event]:
+    gone = {event.run for event in ledger.unordered(Forgotten)}
+    return [event for event in events if isinstance(event, Forgotten) or getattr(event, "run", None) not in gone]
+
+
 def _events_in(files: Listing) -> Iterator[Event]:
-    return (event for path in files for event in read_file(Path(path)))
+    return (event for path in files for event in read_whole(Path(path)))
 
 
 def _remove(files: Listing) -> None:
     for path in files:
         Path(path).unlink(missing_ok=True)
-
-
-def _is_forgotten(ledger: Ledger, event: Event) -> bool:
-    return not isinstance(event, Forgotten) and ledger.get(Forgotten, getattr(event, "run", "")) is not None

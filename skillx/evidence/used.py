@@ -10,7 +10,17 @@ from skillx.keys import key_of
 from skillx.traces.model import Outcome
 
 Action = Literal[
-    "create", "promote", "archive", "supersede", "withdraw", "rollback", "restore", "merge", "reinstate", "publish"
+    "create",
+    "promote",
+    "archive",
+    "supersede",
+    "withdraw",
+    "rollback",
+    "restore",
+    "merge",
+    "rename",
+    "reinstate",
+    "publish",
 ]
 # `broke`: the run left the card at a step that it tried and that failed. `left`: it went another way by choice.
 Course = Literal["followed", "broke", "left", "ignored"]
@@ -119,11 +129,11 @@ class Decision(Event, frozen=True, kw_only=True, tag="decision"):
     """Where the order within a day matters. Failures before a `reinstate` no longer withhold the card."""
     reason: str = ""
     into: str = ""
-    """For a merge, the card that takes over this one's evidence."""
+    """For a merge or a rename, the card that takes over this one's evidence."""
 
     @property
     def key(self) -> tuple[str, ...]:
-        return (self.card, self.revision, self.action)
+        return (self.card, self.revision, self.action, self.time)
 
     @property
     def when(self) -> str:

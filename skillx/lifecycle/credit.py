@@ -12,8 +12,10 @@ from msgspec.structs import replace
 from skillx.cards.library import Library
 from skillx.cards.model import Card
 from skillx.cards.writer import Change
+from skillx.evidence.confidence import standings
 from skillx.evidence.history import verdict_on
 from skillx.evidence.ledger import Ledger
+from skillx.evidence.renames import record_renames
 from skillx.evidence.runs import Ingested
 from skillx.evidence.serving import Handed, Serving, request_key, servings
 from skillx.evidence.used import Use, now, plan_of
@@ -36,7 +38,7 @@ class _Had(NamedTuple):
 
 def credit(change: Change, ledger: Ledger, runs: Iterable[Run], *, dry_run: bool = False) -> None:
     """Record a use for each card that each run had. Afterwards, `trials.settle` ends the trials that this decided."""
-    shelf, confirmed = _Shelf(change.library), []
+    shelf, used, confirmed = _Shelf(change.library), {}, []
     arrival = count(len(ledger.unordered(Use)))
     for run in runs:
         for card, handed, served, carried in shelf.had_by(run):
@@ -55,9 +57,12 @@ def credit(change: Change, ledger: Ledger, runs: Iterable[Run], *, dry_run: bool
                 use, course=following.course, step=following.step, start=following.start, shape=following.shape
             )
             ledger.record(use)
+            used[card.path] = card
             # A card that names no tool may have been served by mistake, and must not learn to be served so again.
             if verdict_on(use, ledger.get(Ingested, run.id)) and not carried and (following.seen or not handed):
                 confirmed.append((card, run))
+    if used:
+        record_renames(change.library, ledger, standings(change.library), used.values())
     if not dry_run:
         confirm(change.library, confirmed)
 

@@ -9,8 +9,9 @@ from msgspec.structs import replace
 from skillx.cards.library import Library
 from skillx.cards.model import Card
 from skillx.errors import UsageError
-from skillx.evidence.confidence import Standing, weigh
+from skillx.evidence.confidence import Standing, standings, weigh
 from skillx.evidence.ledger import Ledger, recording
+from skillx.evidence.renames import record_renames
 from skillx.evidence.runs import Ingested
 from skillx.evidence.serving import Serving, masked, servings
 from skillx.evidence.used import Arm, Use, Vote, now, plan_of, today
@@ -51,8 +52,10 @@ def feedback(
         card = contents.named(name, prefer=version or "live")
         if version and card.status != version:
             raise UsageError(f"{card.name} has no {version} version.")
-        if step > (steps := sum(not each.depth for each in card.steps)):
+        steps = sum(not each.depth for each in card.steps)
+        if not 0 <= step <= steps:
             raise UsageError(f"{card.name} has no step {step}: it has {steps}.")
+        record_renames(library, ledger, standings(library), [card])
         old, last = _use_in(ledger, run, card), _last_serving(library, card)
         arm: Arm = ""
         if pair := next((pair for pair in on_trial(contents.cards) if card in pair), None):

@@ -2,15 +2,12 @@
 
 import shutil
 from collections.abc import Iterable
-from pathlib import Path
 
 from msgspec import Struct
 
 from skillx.cards.library import Library
-from skillx.cards.writer import Change
 from skillx.errors import UsageError
-from skillx.evidence.folder import FOLDER, PACKED, files_in
-from skillx.evidence.ledger import Ledger, as_files, read_file, recording
+from skillx.evidence.ledger import Ledger, recording
 from skillx.evidence.phrasings import unteach
 from skillx.evidence.runs import Forgotten, Ingested
 from skillx.keys import key_of
@@ -34,8 +31,7 @@ def forget(library: Library, runs: Iterable[str], *, dry_run: bool = False) -> E
         ids = sorted({_resolve(run, known, ledger) for run in runs})
         cards = unlearn(change, ledger, ids, dry_run=dry_run)
         for run in ids:
-            ledger.record(Forgotten(run=run))
-        _strike(change, set(ids))
+            ledger.forget(run)
     if not dry_run:
         unteach(library, map(request_of, store.get(ids)))
         store.delete(ids)
@@ -53,14 +49,3 @@ def _resolve(given: str, known: set[str], ledger: Ledger) -> str:
     if not found:
         raise UsageError(f"No run has the id {given!r}. See a trace's ids with: skillx ingest --dry-run --list PATH")
     return found[0]
-
-
-def _strike(change: Change, ids: set[str]) -> None:
-    """Write each ledger file that tells of these runs again without them, under its new name."""
-    for path in map(Path, files_in(change.library.file(FOLDER))):
-        events = read_file(path)
-        kept = [event for event in events if isinstance(event, Forgotten) or getattr(event, "run", "") not in ids]
-        if len(kept) < len(events):
-            change.put(f"{FOLDER}/{path.name}", None)
-            for name, content in as_files(kept, packed=path.name.endswith(PACKED)):
-                change.put(f"{FOLDER}/{name}", content)

@@ -11,8 +11,9 @@ from skillx.cards.model import Card, Line, Section
 from skillx.cards.status import make_archived, make_live
 from skillx.cards.writer import Change
 from skillx.errors import SkillXError, UsageError
-from skillx.evidence.confidence import weigh
+from skillx.evidence.confidence import standings, weigh
 from skillx.evidence.ledger import Ledger, recording
+from skillx.evidence.renames import record_renames
 from skillx.evidence.serving import masked
 from skillx.evidence.used import Decider, Decision
 from skillx.lifecycle.trials import decide
@@ -40,7 +41,7 @@ def promote(
             if live:
                 decide(ledger, live, "supersede", "person")
             decide(ledger, card, "promote", "person")
-        if not _reinstate(ledger, card) and not change.files:
+        if not _reinstate(library, ledger, card) and not change.files:
             raise SkillXError(f"{card.name} is live already, and has no candidate.")
     return card
 
@@ -72,7 +73,7 @@ def rollback(library: Library, name: str, *, dry_run: bool = False) -> Card:
             )
         live = next((version for version in versions if version.status == "live"), None)
         restored = restore(change, ledger, earlier, live, "person")
-        _reinstate(ledger, restored)
+        _reinstate(library, ledger, restored)
     return restored
 
 
@@ -101,8 +102,9 @@ def earlier_version(versions: Iterable[Card], decisions: Iterable[Decision]) -> 
     return max(kept)[2] if kept else None
 
 
-def _reinstate(ledger: Ledger, card: Card) -> bool:
+def _reinstate(library: Library, ledger: Ledger, card: Card) -> bool:
     """Set aside the failures that withhold a card, if there are any."""
+    record_renames(library, ledger, standings(library), [card])
     if withheld := bool(weigh(ledger).of(card).withheld):
         decide(ledger, card, "reinstate", "person")
     return withheld

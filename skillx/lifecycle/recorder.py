@@ -5,8 +5,8 @@ import json
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
-from functools import wraps
+from dataclasses import dataclass, fields, is_dataclass
+from functools import partial, wraps
 from threading import Lock
 from typing import Any, TypeVar, cast
 
@@ -17,7 +17,7 @@ from skillx.lifecycle.recordings import Recording
 from skillx.search.results import Hit
 from skillx.traces.calls import call_of
 from skillx.traces.model import Call, Run, Turn
-from skillx.traces.values import cleaned
+from skillx.traces.values import cleaned, integer
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -46,13 +46,18 @@ class Recorder:
         self._lock, self._start, self._ended = Lock(), time.monotonic(), False
 
     def add_call(
-        self, tool: str, arguments: Any = None, output: Any = "", *, error: str = "", exit_code: int | None = None
+        self,
+        tool: str,
+        arguments: Any = None,
+        output: Any = "",
+        *,
+        error: str | BaseException | None = None,
+        exit_code: int | None = None,
     ) -> None:
         """Record a call that has been made. The arguments may be a dict, or its JSON as a model wrote it."""
-        text = output if isinstance(output, str) else json.dumps(_plain(output), ensure_ascii=False)
-        call = call_of(tool, _plain(arguments))
-        status = "failed" if error else "ok"
-        self._add(replace(call, output=cleaned(text), error=cleaned(str(error)), exit_code=exit_code, status=status))
+        call, why = call_of(tool, _plain(arguments)), as_text(error)
+        status = "failed" if why else "ok"
+        self._add(replace(call, output=as_text(output), error=why, exit_code=integer(exit_code), status=status))
 
     @contextmanager
     def call(self, tool: str, arguments: Any = None) -> Iterator[Result]:
@@ -61,7 +66,7 @@ class Recorder:
         try:
             yield result
         except Exception as error:
-            self.add_call(tool, arguments, result.output, error=f"{type(error).__name__}: {error}")
+            self.add_call(tool, arguments, result.output, error=error)
             raise
         self.add_call(tool, arguments, result.output, error=result.error, exit_code=result.exit_code)
 
@@ -71,14 +76,16 @@ class Recorder:
 
     def user(self, text: str) -> None:
         """Record a later turn of the user's, such as an answer or a yes."""
-        self._add(Turn("user", cleaned(text)))
+        self._add(Turn("user", as_text(text)))
 
     def agent(self, text: str) -> None:
         """Record what the agent said to the user."""
-        self._add(Turn("agent", cleaned(text)))
+        self._add(Turn("agent", as_text(text)))
 
     def verify(self, success: bool, *, by: str) -> None:
         """Give the outcome. `by` names what outside the agent said so, such as "unit tests" or "the user"."""
+        if success not in (True, False):  # The word "failure" is true.
+            raise UsageError(f"verify takes True or False, not {success!r}. With no verdict, leave it out.")
         if not by.strip():
             raise UsageError("Say what verified the outcome, as in verify(True, by='unit tests').")
         with self._lock:
@@ -88,8 +95,8 @@ class Recorder:
     def end(self) -> Run:
         with self._lock:
             self._ended = True
-            seconds = round(time.monotonic() - self._start, 3)
-            return replace(self._run, events=tuple(self._events), seconds=seconds, tokens=self.tokens)
+            seconds, tokens = round(time.monotonic() - self._start, 3), integer(_plain(self.tokens))
+            return replace(self._run, events=tuple(self._events), seconds=seconds, tokens=tokens)
 
     def _add(self, event: Call | Turn) -> None:
         with self._lock:
@@ -105,13 +112,14 @@ class Recorder:
 def recorded(function: F, current: Callable[[], Recorder | None]) -> F:
     """`function`, with each call recorded in whichever run is current then."""
     signature = inspect.signature(function)
+    name = getattr(function.func if isinstance(function, partial) else function, "__name__", type(function).__name__)
 
     @contextmanager
     def noted(args: Sequence[Any], kwargs: Mapping[str, Any]) -> Iterator[Result]:
         if (recorder := current()) is None:
             yield Result()
         else:
-            with recorder.call(function.__name__, _named(signature, args, kwargs)) as result:
+            with recorder.call(name, _named(signature, args, kwargs)) as result:
                 yield result
 
     @wraps(function)
@@ -136,9 +144,26 @@ def _named(signature: inspect.Signature, args: Sequence[Any], kwargs: Mapping[st
     return named | ({"args": args[len(names) :]} if args[len(names) :] else {}) | dict(kwargs)
 
 
+def as_text(value: Any) -> str:
+    """What a tool gave or raised, as a trace would show it."""
+    plain = _plain(value)
+    return "" if plain is None else plain if isinstance(plain, str) else json.dumps(plain, ensure_ascii=False)
+
+
 def _plain(value: Any) -> Any:
     """Any Python value as JSON's types."""
     try:
-        return cleaned(json.loads(json.dumps(value, default=str, skipkeys=True)))
+        return cleaned(json.loads(json.dumps(value, default=_simpler, skipkeys=True)))
     except (ValueError, RecursionError):  # It contains itself.
         return type(value).__name__
+
+
+def _simpler(value: Any) -> Any:
+    """Fields keep their names, by which secrets are masked and steps are learned."""
+    if isinstance(value, BaseException):
+        return f"{type(value).__name__}: {value}"
+    if isinstance(value, bytes):
+        return value.decode(errors="replace")
+    if is_dataclass(value) and not isinstance(value, type):
+        return {field.name: getattr(value, field.name) for field in fields(value)}
+    return dict(value) if hasattr(type(value), "model_fields") else str(value)  # As pydantic's models have.

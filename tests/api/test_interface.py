@@ -5,6 +5,8 @@ import subprocess
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from functools import partial
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
@@ -56,6 +58,46 @@ def test_a_run_with_no_verdict_verifies_nothing(skills, library):
     assert [(run.verified, run.calls[0].arguments) for run in stored(library)] == [(False, {"target": "prod"})]
     with pytest.raises(package.SkillXError, match="has ended"):
         run.verify(True, by="an afterthought")
+
+
+def test_a_verdict_that_is_not_true_or_false_is_refused(skills, library):
+    with skills.record("ship the release") as run:
+        for verdict in ("failure", None):
+            with pytest.raises(package.SkillXError, match="True or False"):
+                run.verify(verdict, by="smoke test")
+    assert not stored(library)[0].verified
+
+
+def test_values_of_other_types_are_recorded_or_refused_and_never_damage_the_ledger(skills, library, write_skill):
+    @dataclass
+    class Login:
+        user: str
+        password: str
+
+    write_skill("ship-release")
+    with skills.record("ship the release", conversation=7) as run:
+        run.add_call("log_in", Login("deploy", "hunter2-hunter2"), b"welcome", error=None)
+        run.tool(partial(pow, 2))(3)
+        run.tokens = 1234.5
+    with pytest.raises(package.SkillXError, match="seconds"):
+        skills.feedback("ship-release", outcome="success", seconds="3")
+    (run,) = stored(library)
+    assert [(call.tool, call.output, call.error) for call in run.calls] == [("log_in", "welcome", ""), ("pow", "8", "")]
+    assert run.calls[0].arguments["user"] == "deploy" and "hunter2" not in str(run)
+    assert (run.tokens, skills.health().runs) == (1234, 1)
+
+
+def test_an_exception_is_looked_up_as_it_is(skills, write_skill):
+    write_skill("ship-release", more="\n## Pitfalls\n- `PermissionError: the bucket is locked`: wait for the backup.\n")
+    assert [remedy.fix for remedy in skills.errors(PermissionError("the bucket is locked"))] == ["wait for the backup."]
+
+
+def test_health_proposes_and_applies(skills, write_skill):
+    write_skill("ship-release", file="candidate.md")
+    for _ in range(2):
+        skills.feedback("ship-release", outcome="success")
+    assert [(each.action, each.applied) for each in skills.health(since="30d").proposals] == [("promote", False)]
+    assert skills.health(apply=True).proposals[0].applied and skills.card("ship-release").status == "live"
 
 
 def test_a_decorated_tool_is_recorded_with_its_arguments_and_its_error(skills, library):

@@ -102,6 +102,23 @@ def test_a_renamed_card_keeps_its_evidence_and_its_phrasings(skillx, card, recor
     assert listed("digest")["successes"] == 4
 
 
+@pytest.mark.parametrize("then", ["feedback", "run", "health"])
+def test_a_card_that_is_renamed_and_edited_at_once_keeps_its_evidence(
+    skillx, card, report_skill, record, trace, listed, then
+):
+    record(trace() for _ in range(3))
+    report_skill(name="digest")
+    assert listed("digest")["successes"] == 0  # A copy beside the original is another card.
+    card.unlink()
+    assert listed("digest")["successes"] == 3
+    if then == "run":
+        record([trace(used=["digest"])])
+    else:
+        skillx(*(["health", "--apply"] if then == "health" else ["feedback", "digest", "--outcome", "success"]))
+    report_skill(["Call `fetch_totals`."], name="digest")
+    assert listed("digest")["successes"] == (3 if then == "health" else 4)
+
+
 def test_a_card_takes_over_the_evidence_of_one_merged_into_it(skillx, report_skill, record, trace, listed):
     report_skill(name="weekly-report-copy")
     both = ["weekly-report", "weekly-report-copy"]

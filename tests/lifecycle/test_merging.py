@@ -10,9 +10,10 @@ from hypothesis import strategies as st
 
 from skillx.cards.library import Library
 from skillx.evidence.confidence import weigh
+from skillx.evidence.files import as_files
 from skillx.evidence.folder import FOLDER
 from skillx.evidence.learned import Lesson, Support
-from skillx.evidence.ledger import Ledger, as_files, ledger_files, recording
+from skillx.evidence.ledger import Ledger, ledger_files, recording
 from skillx.evidence.runs import Forgotten, Ingested
 from skillx.evidence.used import Decision, Served, Use, Vote
 from skillx.keys import key_of
@@ -118,6 +119,25 @@ def test_git_takes_no_new_file_for_a_renamed_one_that_both_clones_compacted(clon
         write(str(run))
     clones(*(lambda side=side: [write(side, compact=True), write(f"{side} later")] for side in "ab"))
     assert len(Ledger.read(Library.find()).all()) == 24
+
+
+@pytest.mark.parametrize("packed", [False, True])
+@pytest.mark.parametrize("other", ["compacts", "forgets"])
+def test_a_clone_that_forgets_merges_with_one_that_rewrote_the_same_file(skillx, clones, monkeypatch, packed, other):
+    def write(runs, compact=False):
+        with recording(Library.find(), compact=compact) as (_, ledger):
+            for run in runs:
+                ledger.record(Ingested(run=run, conversation=key_of(run), size=9, day="2026-01-01", project="p" * 40))
+
+    def work(side, forgotten):
+        write([], compact=True) if forgotten is None else skillx("forget", forgotten)
+        write([key_of(side, str(run)) for run in range(300)])
+
+    monkeypatch.setattr("skillx.evidence.ledger.COMPACT_FILES", 1)
+    runs = sorted(key_of(str(run)) for run in range(5000 if packed else 300))
+    write(runs), write([], compact=packed)
+    clones(lambda: work("a", runs[-1]), lambda: work("b", runs[-2] if other == "forgets" else None))
+    assert len(Ledger.read(Library.find()).of(Ingested)) == len(runs) + 600 - 1 - (other == "forgets")
 
 
 def job(trace):

@@ -14,6 +14,7 @@ from skillx.evidence.calls import logged_calls
 from skillx.evidence.confidence import Standings
 from skillx.evidence.history import Histories, History, histories, outcome_of
 from skillx.evidence.ledger import Ledger, recording
+from skillx.evidence.renames import record_renames
 from skillx.evidence.runs import Ingested
 from skillx.evidence.serving import daily_counts
 from skillx.evidence.trials import share
@@ -58,6 +59,9 @@ def _examined(library: Library, ledger: Ledger, period: Period) -> tuple[Report,
         ledger.record(count)
     found, (cards, problems) = histories(ledger, until=period.as_of), library.read()
     standings = standings_by(found, day=period.as_of)
+    if record_renames(library, ledger, standings, cards):
+        found = histories(ledger, until=period.as_of)
+        standings = standings_by(found, day=period.as_of)
     skills = {standings.owner(card) for card in cards if card.kind == "skill" and card.status != "archived"}
     placed = _placed([found.cards[owner] for owner in skills & found.cards.keys()])
     patients = list(_patients(library, cards, found, standings, period, placed))

@@ -1,0 +1,46 @@
+"""A hand-written card goes by its folder. If it moves and its text changes too, only its steps tell who it was."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+from msgspec.structs import replace
+
+from skillx.cards.library import Library
+from skillx.evidence.confidence import Standings, standings
+from skillx.evidence.used import Decision, Version, plan_of
+
+if TYPE_CHECKING:
+    from skillx.evidence.ledger import Ledger
+
+
+def renames(library: Library, record: Standings, cards: Iterable[Version]) -> dict[str, str]:
+    """The old id of each card that has no history, and the very steps of one that is gone."""
+    new = {plan_of(card) for card in cards if not record.record(record.owner(card)).has_history}
+    former: dict[str, list[str]] = defaultdict(list)
+    for owner in record.records if new else ():
+        for plan in new & record.record(owner).versions.keys():
+            former[plan].append(owner)
+    present = library.read().cards if former else []
+    owners = {record.owner(card) for card in present}
+    found = {}
+    for plan, olds in former.items():
+        gone = [old for old in olds if old not in owners]
+        heirs = {c.id for c in present if plan_of(c) == plan and not record.record(record.owner(c)).has_history}
+        if len(gone) == len(heirs) == 1:
+            found[heirs.pop()] = gone[0]
+    return found
+
+
+def standings_of(library: Library, cards: Iterable[Version]) -> Standings:
+    """Like `standings`, with the renames of these cards that the ledger has not heard of yet."""
+    record = standings(library)
+    return replace(record, owners=record.owners | renames(library, record, cards))
+
+
+def record_renames(library: Library, ledger: "Ledger", record: Standings, cards: Iterable[Version]) -> bool:
+    """Hand each renamed card its evidence for good, and say whether there was one."""
+    found = renames(library, record, cards)
+    for new, old in found.items():
+        ledger.record(Decision(card=old, revision="", action="rename", by="person", into=new))
+    return bool(found)
