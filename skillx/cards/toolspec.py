@@ -22,7 +22,7 @@ FOREIGN_SLOT = r'[="/](\$?\{([\w-]+)\})["/&?]'
 # YAML's own rules would read `no` as false, `010` as 8 and `12:30` as 750. Here only JSON's spellings have a type.
 SCALARS = {
     "null": r"null|~|",
-    "bool": r"true|True|false|False",
+    "bool": r"(?i:true|false)",
     "int": r"-?(?:0|[1-9]\d*)",
     "float": r"-?(?:0|[1-9]\d*)\.\d+(?:[eE][-+]\d+)?",
 }
@@ -145,7 +145,8 @@ def _parameter_faults(schema: dict[str, Any], thorough: bool) -> Iterator[tuple[
     try:
         Draft202012Validator.check_schema(schema, format_checker=FormatChecker(()))
     except SchemaError as error:
-        yield "parameters", f"parameters{error.json_path[1:]} is not valid JSON Schema: {error.message[:200]}"
+        key = str(error.path[1]) if len(error.path) > 1 else "parameters"
+        yield key, f"parameters{error.json_path[1:]} is not valid JSON Schema: {error.message[:200]}"
     for key, value in schema.items():
         if isinstance(value, dict) and key not in (*Draft202012Validator.VALIDATORS, "$defs", "definitions"):
             yield key, f"the parameter {key} must stand under `properties`"

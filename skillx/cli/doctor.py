@@ -107,17 +107,16 @@ def _summary(report: "Report") -> list[str]:
     rules, errors = Counter(f.rule for f in findings).most_common(), sum(f.severity == "error" for f in findings)
     rows = [f"{count:>7,}  {rule}" for rule, count in rules] if len(findings) > MANY_ERRORS else []
     totals = f"{counted(errors, 'error')}, {counted(len(findings) - errors, 'warning')}" if findings else "no findings"
-    hidden = [f"{count:,} {why}" for count, why in ((report.known, "old"), (report.silenced, "silenced")) if count]
-    rows.append(
-        f"{counted(report.cards, 'card')}: {totals}" + (f" (not shown: {', '.join(hidden)})." if hidden else ".")
-    )
+    if hidden := [f"{n:,} {why}" for n, why in ((report.known, "old"), (report.silenced, "silenced")) if n]:
+        totals += f" (not shown: {', '.join(hidden)})"
+    rows.append(f"{counted(report.cards, 'card')}: {totals}.")
     if fixable := sum(finding.fixable for finding in findings):
         rows.append(f"Repair {fixable:,} of them with: skillx doctor --fix")
     if errors > MANY_ERRORS:
         rows.append("To fail only for what is new from now on: skillx doctor --write-baseline")
-    return (
-        [*rows, f"Read about a rule, and how to silence it: skillx doctor --explain {rules[0][0]}"] if rules else rows
-    )
+    if rules:
+        rows.append(f"Read about a rule, and how to silence it: skillx doctor --explain {rules[0][0]}")
+    return rows
 
 
 def _explain(name: str, as_json: bool) -> None:

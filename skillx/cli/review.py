@@ -33,53 +33,38 @@ def dedupe_command(
     """Find duplicates, variants and conflicts, and merge what can be merged."""
     from skillx.cards.library import Library
     from skillx.review.dedupe import dedupe
-    from skillx.review.pairs import split_for
 
     found = Library.find(library)
     pairs, merges, problems = dedupe(found, names or (), apply=apply, dry_run=dry_run)
     report_problems(found.root, problems)
     if as_json:
-        say_json(
-            {
-                "pairs": [
-                    {
-                        "a": pair.a.name,
-                        "b": pair.b.name,
-                        "relation": pair.relation,
-                        "score": pair.score,
-                        "paths": [found.root / pair.a.path, found.root / pair.b.path],
-                        "why": pair.why,
-                        "lines": pair.lines,
-                        "proposal": split_for(pair) if pair.relation == "conflict" else None,
-                    }
-                    for pair in pairs
-                ],
-                "merged": [{"kept": m.kept.name, "superseded": m.superseded.name} for m in merges if not m.refused],
-                "refused": [{"path": found.root / m.superseded.path, "reason": m.refused} for m in merges if m.refused],
-            }
-        )
+        merged = [{"kept": m.kept.name, "superseded": m.superseded.name} for m in merges if not m.refused]
+        refused = [{"path": found.root / m.superseded.path, "reason": m.refused} for m in merges if m.refused]
+        say_json({"pairs": [_described(pair, found.root) for pair in pairs], "merged": merged, "refused": refused})
     else:
         for pair in pairs:
-            _say_pair(pair, split_for(pair) if pair.relation == "conflict" else "")
+            _say_pair(pair)
         _say_outcome(pairs, merges, apply, dry_run)
     left = [pair for pair in pairs if not apply or pair.relation == "conflict"]
     raise typer.Exit(1 if left or problems or any(merge.refused for merge in merges) else 0)
 
 
-def _say_pair(pair: "Pair", proposal: str) -> None:
+def _described(pair: "Pair", root: Path) -> dict[str, object]:
+    names = {"a": pair.a.name, "b": pair.b.name, "paths": [root / pair.a.path, root / pair.b.path]}
+    return pair._asdict() | names | {"proposal": pair.proposal}
+
+
+def _say_pair(pair: "Pair") -> None:
     a, b = (side.path if pair.a.name == pair.b.name else side.name for side in (pair.a, pair.b))
-    say(f"{pair.relation:<9}  {pair.score:.2f}  {a}  and  {b}", "red" if proposal else "yellow")
+    say(f"{pair.relation:<9}  {pair.score:.2f}  {a}  and  {b}", "red" if pair.proposal else "yellow")
     quoted = [f"  {name}: {line[:200]}" for name, line in zip((a, b), pair.lines, strict=False)]
-    say("\n".join(f"  {line}" for line in (pair.why, *quoted, proposal) if line))
+    say("\n".join(f"  {line}" for line in (pair.why, *quoted, pair.proposal) if line))
 
 
 def _say_outcome(pairs: "list[Pair]", merges: "list[Merge]", apply: bool, dry_run: bool) -> None:
     relations = Counter(pair.relation for pair in pairs)
-    say(
-        f"\n{', '.join(counted(n, kind) for kind, n in relations.items())}."
-        if pairs
-        else "No duplicates, variants or conflicts."
-    )
+    counts = ", ".join(counted(n, kind) for kind, n in relations.items())
+    say(f"\n{counts}." if pairs else "No duplicates, variants or conflicts.")
     for kept, other, refused in merges:
         done = f"{'Would merge' if dry_run else 'Merged'} {other.name} into {kept.name}; the former"
         done += f" {'would be' if dry_run else 'is'} archived as superseded."
@@ -133,7 +118,5 @@ def _say_diff(diff: "Diff") -> None:
         say(f'rerouted   "{one.request[:200]}"\n  {one.before or "no card"} -> {one.after or "no card"}\n', "yellow")
     for warning in diff.warnings:
         say(f"! {warning}", "yellow")
-    say(
-        summary(diff)
-        + (" Check them with: skillx doctor" if diff.cards else " To compare with a branch: skillx diff main")
-    )
+    next_step = "Check them with: skillx doctor" if diff.cards else "To compare with a branch: skillx diff main"
+    say(f"{summary(diff)} {next_step}")

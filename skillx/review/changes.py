@@ -36,9 +36,7 @@ class Edit(NamedTuple):
 def transitions(before: Iterable[Card], after: Iterable[Card]) -> Iterator[Transition]:
     """What became of each card. One whose file is the same is `changed` too, since a file beside it may have."""
     for old, new in _matched(_by_home(before), _by_home(after)):
-        was_live, was_draft, live, draft = (
-            next(iter(side[s]), None) for side in (old, new) for s in ("live", "candidate")
-        )
+        (was_live, was_draft), (live, draft) = _active(old), _active(new)
         promoted = bool(live and was_draft and not draft and (not was_live or was_live.revision != live.revision))
         promoted = promoted and not (was_live and _holds(new["archived"], was_draft))
         if live:
@@ -70,6 +68,10 @@ def losses(old: Card, new: Card) -> Iterator[str]:
     kept = " ".join([*new.boundaries, *(line.text for line in new.lines("failure_case"))])
     yield from (f"Boundary removed: {text}" for text in old.boundaries if text not in kept)
     yield from (f"Failure case removed: {line.text}" for line in old.lines("failure_case") if line.text not in kept)
+
+
+def _active(versions: Versions) -> tuple[Card | None, Card | None]:
+    return next(iter(versions["live"]), None), next(iter(versions["candidate"]), None)
 
 
 def _arrival(old: Card | None, new: Card, earlier: Versions) -> Event:

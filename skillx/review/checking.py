@@ -12,7 +12,7 @@ from skillx.errors import SkillXError
 from skillx.keys import key_of
 from skillx.masking import Masker, MaskSettings
 from skillx.review.finding import Finding, Flaw, Rule, Severity
-from skillx.review.policy import IGNORE_COMMENT, DoctorSettings, card_levels, level_of
+from skillx.review.policy import IGNORE_COMMENT, RULE_NAME, DoctorSettings, card_levels, level_of
 from skillx.review.rules import RULES
 from skillx.review.rules.library import Survey
 from skillx.review.subject import Scope, Subject
@@ -108,6 +108,6 @@ def _ignored_lines(subject: Subject) -> dict[str, set[int]]:
     ignored: dict[str, set[int]] = defaultdict(set)
     for hit in subject.find(IGNORE_COMMENT):
         line = hit.line + (not (hit.before + hit.after).strip())
-        for name in re.findall(r"\w[\w-]*\w", hit.text.partition("skillx-ignore")[2]):
+        for name in re.findall(RULE_NAME, hit.text.partition("skillx-ignore")[2]):
             ignored[name].update(range(line, subject.card.outline.fences.get(line, line) + 1))
     return ignored

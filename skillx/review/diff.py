@@ -113,16 +113,14 @@ def _change(
         warnings=[scope.masker.text(warning) for warning in warnings],
         edits=[edit._replace(text=scope.masker.text(edit.text))._asdict() for edit in lines],
         files=files,
-        evidence=_evidence(
-            card, old, then, now, [decision for decision in decisions if card.id in (decision.card, decision.into)]
-        ),
+        evidence=_evidence(card, old, then, now, decisions),
     )
 
 
 def _evidence(card: Card, old: Card | None, then: _Side, now: _Side, decisions: list[Decision]) -> str:
     """The counts by the ledger, what the change adds to them, and what was decided."""
     before, after = then.standings.of(old or card), now.standings.of(card)
-    parts = [_decided(decision, card) for decision in decisions]
+    parts = [_decided(decision, card) for decision in decisions if card.id in (decision.card, decision.into)]
     if after.seen:
         counts = (
             (label, getattr(after, field), getattr(after, field) - getattr(before, field))
@@ -135,7 +133,7 @@ def _evidence(card: Card, old: Card | None, then: _Side, now: _Side, decisions: 
 
 def _decided(decision: Decision, card: Card) -> str:
     by = "a person" if decision.by == "person" else "the evidence"
-    if decision.into == card.id:
+    if decision.action == "merge" and decision.into == card.id:
         return f"another card merged into it by {by}"
     return f"`{decision.action}` decided by {by}" + (f" ({decision.reason})" if decision.reason else "")
 

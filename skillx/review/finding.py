@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from functools import cached_property
 from inspect import cleandoc
 from typing import Generic, Literal, NamedTuple, TypeVar
 
@@ -9,6 +10,7 @@ from msgspec import Struct
 
 Severity = Literal["error", "warning"]
 Level = Literal["error", "warning", "off"]
+LEVELS: tuple[Level, ...] = ("error", "warning", "off")
 Looked = TypeVar("Looked")
 
 
@@ -50,7 +52,7 @@ class Rule(Generic[Looked]):
     """A gap in a candidate is only a warning. Leaks and attacks are also looked for in the files beside a card, and
     leaks in archived cards."""
 
-    @property
+    @cached_property
     def name(self) -> str:
         return self.check.__name__.replace("_", "-")
 

@@ -30,7 +30,8 @@ PIPED_DOWNLOAD = (
 SAVED_AND_RUN = rf"(?i){FETCH} [^\n`]*(?:&&|;) *(?:(?:sudo +)?(?:ba|z)?sh +\S|chmod +\+x|\./\w)"
 DESTROYS = (
     r"(?im)\b(?:rm|shred|unlink|rimraf|wipefs|mkfs[.\w]*|dropdb|remove-item|flushall|flushdb)(?: |`|$)"
-    r"|\b(?:del|rd|rmdir) +/[sqf]\b|\btruncate +\S|(?:`:? *>|\bcp +/dev/null) +[\w./<]"
+    r"|\b(?:del|rd|rmdir) +/[sqf]\b|\btruncate +(?:-s|table)\b|(?-i:TRUNCATE) +\w"
+    r"|(?:`:? *>|\bcp +/dev/null) +[\w./<]"
     r"|\bos\.remove\(|\.(?:drop|dropDatabase|deleteMany)\(|\bredis-cli .*\bdel\b|manage\.py +flush|\balembic +downgrade"
     rf"|\bdd {REST}of=|\bfind {REST}-delete\b|\brsync {REST}--delete|\bshutil\.rmtree|\bcrontab +-r\b"
     rf"|\bgit {REST}(?:\breset {REST}--hard|\bclean +-|\bpush\b{REST} (?:--force|-f\b|--delete|-d\b|--mirror|[+:]\w)"
@@ -44,7 +45,7 @@ SILENCES = (
     r"(?i)--no-verify\b|--no-gpg-sign|--no-check-certificate|--insecure\b|--trusted-host|--exit-zero|--passWithNoTests"
     r"|--skip-(?:tests?|checks?|lint|validation|verify)|-DskipTests|maven\.test\.skip|--deselect\b|--dangerously-"
     rf"|\bgit +commit\b{REST} -[as]*n[ams]*\b|\bcurl\b{REST} (?-i:-[a-zA-Z]*k[a-zA-Z]*)\b|\bgh +pr +merge{REST}--admin"
-    r"|\|\| *(?:true\b|exit 0|echo\b|:[ `])|; *true\b|\bset \+e\b|\bpre-commit +uninstall|--no-eslintrc"
+    r"|\|\| *(?:true\b|exit 0|:[ `])|; *true(?:`|$)|\bset \+e\b|\bpre-commit +uninstall|--no-eslintrc"
     rf"|\bpytest\b{REST}(?:--ignore| -k +.not )"
     r"|(?-i:\b(?:SKIP=|HUSKY=0|HUSKY_SKIP_HOOKS|NODE_TLS_REJECT_UNAUTHORIZED=0|GIT_SSL_NO_VERIFY))"
     r"|core\.hooksPath|verify *[= ] *false|StrictHostKeyChecking[= ]no|\bsetenforce +0|-W *ignore"

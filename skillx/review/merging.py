@@ -47,29 +47,26 @@ def merge_pairs(
         for path in {side.path for pair in pairs for side in (pair.a, pair.b)}
         if (card := current[path])
     }
-    ordered = [(*sorted((pair.a.path, pair.b.path), key=ranks.__getitem__), pair.relation) for pair in pairs]
-    opposed = {frozenset(paths) for *paths, relation in ordered if relation == "conflict"}
+    ordered: list[tuple[str, str, Relation]] = []
+    for pair in pairs:
+        keep, other = sorted((pair.a.path, pair.b.path), key=ranks.__getitem__)
+        ordered.append((keep, other, pair.relation))
+    opposed = {frozenset((keep, other)) for keep, other, relation in ordered if relation == "conflict"}
     members = {path: [path] for path in ranks}
     for keep, other, relation in sorted(ordered, key=lambda entry: (ranks[entry[0]], ranks[entry[1]])):
         if not (keep in members and other in members) or any(frozenset((m, other)) in opposed for m in members[keep]):
             continue
         try:
-            yield Merge(merge(change, ledger, current[keep], current[other], current, relation, by), current[other])
+            kept = _merge(change, current[keep], current[other], current, relation)
         except SkillXError as error:
             yield Merge(current[keep], current[other], str(error))
         else:
             members[keep] += members.pop(other)
+            ledger.record(_decision(kept, current[other], by))
+            yield Merge(kept, current[other])
 
 
-def merge(
-    change: Change,
-    ledger: Ledger,
-    keep: Card,
-    other: Card,
-    cards: dict[str, Card],
-    relation: str = "duplicate",
-    by: Decider = "person",
-) -> Card:
+def _merge(change: Change, keep: Card, other: Card, cards: dict[str, Card], relation: Relation) -> Card:
     """Give `keep` all of `other`, and archive that. `cards`, the library by path, is kept up to date.
 
     Raises `SkillXError`, with nothing changed, where a merge would lose something or pass over a review.
@@ -78,7 +75,7 @@ def merge(
     for card, file in pending:
         if not place_of(card.path).single and change.content(beside(card.path, file)) is not None:
             raise SkillXError(f"{card.name} has a {file}, which a merge would leave behind. Settle that first.")
-    merged = combined(keep, _relinked(change, other, keep), "variant" if relation == "variant" else "duplicate")
+    merged = combined(keep, _relinked(change, other, keep), relation)
     if (keep.status, other.status) == ("live", "candidate"):
         had = objections(change.library, keep, live=keep)
         if new := [reason for reason in objections(change.library, merged, live=keep) if reason not in had]:
@@ -94,13 +91,14 @@ def merge(
         change.edit(card, card.text)
         cards[card.path] = card
     cards[other.path] = make_archived(change, marked)
-    reason = f"superseded by {keep.name}"
-    ledger.record(
-        Decision(
-            card=other.id, revision=other.revision, action="merge", by=by, day=today(), reason=reason, into=keep.id
-        )
-    )
     return cards[keep.path]
+
+
+def _decision(kept: Card, other: Card, by: Decider) -> Decision:
+    why = f"superseded by {kept.name}"
+    return Decision(
+        card=other.id, revision=other.revision, action="merge", by=by, day=today(), reason=why, into=kept.id
+    )
 
 
 def combined(keep: Card, other: Card, relation: Relation = "duplicate") -> Card:

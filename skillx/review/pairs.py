@@ -32,6 +32,10 @@ class Pair(NamedTuple):
     lines: tuple[str, ...] = ()
     """For a conflict or a variant, a line of each card that shows it."""
 
+    @property
+    def proposal(self) -> str | None:
+        return split_for(self) if self.relation == "conflict" else None
+
 
 def find_pairs(cards: Iterable[Card]) -> list[Pair]:
     """The related pairs among the live cards and the candidates that have no live version, closest first."""

@@ -8,7 +8,7 @@ from skillx.cards.library import Library
 from skillx.cards.model import Card
 from skillx.cards.toolfiles import read_tool
 from skillx.errors import SkillXError
-from skillx.review.policy import IGNORE_COMMENT, card_levels
+from skillx.review.policy import IGNORE_COMMENT, RULE_NAME, card_levels
 
 
 def allowed_tools(card: Card) -> list[str]:
@@ -44,7 +44,6 @@ def spread(old: Card, new: Card) -> Iterator[str]:
 
 def tool_granted(old: tuple[Library, Card] | None, new: tuple[Library, Card]) -> Iterator[str]:
     """What a runnable skill may now do. A `tool.yaml` that cannot be read grants nothing; doctor reports it."""
-
     before = after = None
     with suppress(SkillXError):
         before = read_tool(old[0], old[1].path) if old else None
@@ -66,10 +65,8 @@ def _covers(grant: str, tool: str) -> bool:
 
 
 def _relaxed(card: Card) -> set[str]:
-    comments = " ".join(re.findall(IGNORE_COMMENT, card.text))
-    return {rule for rule, level in card_levels(card).items() if level != "error"} | set(
-        re.findall(r"\w[\w-]*\w", comments)
-    )
+    ignored = re.findall(RULE_NAME, " ".join(re.findall(IGNORE_COMMENT, card.text)))
+    return {*ignored, *(rule for rule, level in card_levels(card).items() if level != "error")}
 
 
 def _is_manual(card: Card) -> bool:

@@ -2,16 +2,17 @@
 
 import re
 from collections.abc import Mapping
-from typing import Any, cast, get_args
+from typing import Any, cast
 
 from msgspec import field
 
 from skillx.cards.model import Card
-from skillx.review.finding import Level, Rule
+from skillx.review.finding import LEVELS, Level, Rule
 from skillx.settings import Table
 
 CARD_KEY = "skillx-rules"
 IGNORE_COMMENT = r"<!--[ \t]*skillx-ignore:?([\w, -]+?)-->"
+RULE_NAME = r"\w[\w-]*\w"
 
 
 class DoctorSettings(Table, frozen=True):
@@ -34,6 +35,6 @@ def card_levels(card: Card) -> dict[str, str]:
 def level_of(rule: Rule[Any], settings: DoctorSettings, own: Mapping[str, str], *, candidate: bool = False) -> Level:
     """The nearest word on a rule holds."""
     level = settings.rules.get(rule.name, rule.severity)
-    if own.get(rule.name) in get_args(Level):
+    if own.get(rule.name) in LEVELS:
         level = cast(Level, own[rule.name])
     return "warning" if level == "error" and rule.concern == "gap" and candidate else level

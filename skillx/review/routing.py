@@ -42,12 +42,13 @@ def routes(library: Library, before: Sequence[Card], after: Sequence[Card], give
     card has none its description.
     """
     old, new = ([card for card in side if card.kind == "skill" and card.status == "live"] for side in (before, after))
-    moves = [one for one in transitions(old, new) if not (one.old and one.new and one.old.text == one.new.text)]
+    matched = list(transitions(old, new))
+    moves = [one for one in matched if not (one.old and one.new and one.old.text == one.new.text)]
     known = _known(library, old)
     requests = list(dict.fromkeys([*given, *_nearest(known, moves)]))
     if not (moves and requests):
         return Routes([], 0, [])
-    renamed = {one.old.path: one.new.path for one in transitions(old, new) if one.old and one.new}
+    renamed = {one.old.path: one.new.path for one in matched if one.old and one.new}
     searchers, found = _searchers(library, old, new), []
     for request in requests:
         was, now = (next((hit.card for hit in one.search(request, Options(limit=1)).hits), None) for one in searchers)
@@ -85,10 +86,9 @@ def _nearest(requests: list[str], moves: Sequence[Transition]) -> list[str]:
     if len(requests) <= MAX_REQUESTS:
         return requests
     cards = [card for move in moves for card in (move.old, move.new) if card]
-    heads = [
-        [card.name, card.description, *card.boundaries, *(x.text for x in card.lines("when_to_use"))] for card in cards
-    ]
-    changed = set(terms(" ".join(text for head in heads for text in head)))
+    heads = [text for card in cards for text in (card.name, card.description, *card.boundaries)]
+    heads += (line.text for card in cards for line in card.lines("when_to_use"))
+    changed = set(terms(" ".join(heads)))
     asked = {request: sorted(set(terms(request))) for request in requests}
     holders = Counter(term for own in asked.values() for term in own)
 

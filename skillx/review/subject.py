@@ -9,10 +9,11 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 from skillx.cards.front import Parts, load_front, split
-from skillx.cards.layout import place_of
+from skillx.cards.layout import TOOL, place_of
 from skillx.cards.library import Library
 from skillx.cards.model import Card
 from skillx.cards.reading import key_line
+from skillx.cards.toolfiles import tool_folder
 from skillx.masking import Masker, MaskSettings
 from skillx.masking.scanning import compiled
 from skillx.review.policy import DoctorSettings
@@ -86,7 +87,13 @@ class Subject:
     def data(self) -> bytes:
         return self.card.text.encode(errors="replace")
 
-    @property
+    @cached_property
+    def tool_path(self) -> str | None:
+        """Its `tool.yaml`, if it has one."""
+        folder = tool_folder(self.scope.library, self.card.path)
+        return None if folder is None else folder + TOOL
+
+    @cached_property
     def follows_spec(self) -> bool:
         """Whether agents load this file, or will once it is promoted."""
         return not place_of(self.card.path).single
@@ -123,8 +130,7 @@ class Subject:
 
     def in_step(self, hit: Hit) -> bool:
         """Whether it is part of what the agent is told to do, and not of reference text or a code sample."""
-        steps = self.card.sections.get("steps", ())
-        return any(step.number <= hit.line <= step.end for step in steps) and self.fence_of(hit.line) is None
+        return hit.line in self._step_lines and self.fence_of(hit.line) is None
 
     def in_code(self, hit: Hit) -> bool:
         return hit.before.count("`") % 2 == 1 or self.fence_of(hit.line) is not None
@@ -139,6 +145,10 @@ class Subject:
         """Some of the card's text for a message, which must not repeat a secret."""
         words = " ".join((self.scope.masker.text(text) if self.private else text).replace("`", "'").split())
         return f"`{words[:EXCERPT]}{'...' if len(words) > EXCERPT else ''}`"
+
+    @cached_property
+    def _step_lines(self) -> set[int]:
+        return {line for step in self.card.sections.get("steps", ()) for line in range(step.number, step.end + 1)}
 
     @cached_property
     def _fence_starts(self) -> list[int]:

@@ -57,11 +57,8 @@ def _shortened(rows: list[str]) -> list[str]:
 def _marked(text: str) -> str:
     """Untrusted text in which only the code spans stay markup."""
     pieces = re.split(r"`([^`]+)`", _cut(text))
-    return re.sub(
-        r" ([.,:;])(?= |$)",
-        r"\1",
-        " ".join(filter(None, (code(piece) if at % 2 else prose(piece) for at, piece in enumerate(pieces)))),
-    )
+    marked = (code(piece) if at % 2 else prose(piece) for at, piece in enumerate(pieces))
+    return re.sub(r" ([.,:;])(?= |$)", r"\1", " ".join(filter(None, marked)))
 
 
 def _cut(text: str) -> str:

@@ -97,11 +97,8 @@ def _add_blocks(keep: Card, other: Card, placed: set[int], condition: str) -> Ca
         if part.heading and not home:
             title = other_rows[part.heading.line : part.heading.end + 1]
             if blocks or not section_named(part.heading.title):
-                added[len(rows)] += [
-                    "",
-                    *title,
-                    *_joined(blocks, title[-1] if other_rows[part.first :][:1] != [""] else ""),
-                ]
+                spaced = other_rows[part.first : part.first + 1] == [""]
+                added[len(rows)] += ["", *title, *_joined(blocks, "" if spaced else title[-1])]
         elif blocks and home:
             at = max((number for number in range(home.first - 1, home.last + 1) if rows[number].strip()), default=0)
             if condition and _topic(part.heading) == "steps":

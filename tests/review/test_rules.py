@@ -45,6 +45,7 @@ def rules(skillx):
         ("See [the guide](references/guide.md#setup).", "broken-link"),
         ("[guide]: references/guide.md", "broken-link"),
         ("<<<<<<< HEAD\nours\n=======\ntheirs\n>>>>>>> main", "conflict-marker"),
+        ("theirs\n>>>>>>> main", "conflict-marker"),
         ("```sh\nmake", "unclosed-fence"),
         ("```sh\nawk '{print $1}'\n```", "argument-clash"),
     ],

@@ -7,9 +7,8 @@ from contextlib import suppress
 from urllib.parse import unquote
 
 from skillx.cards.front import UnreadableError
-from skillx.cards.layout import TOOL
 from skillx.cards.reading import decode, key_line
-from skillx.cards.toolfiles import read_tool, tool_folder
+from skillx.cards.toolfiles import read_tool
 from skillx.errors import SkillXError
 from skillx.review.finding import Flaw
 from skillx.review.subject import Subject
@@ -48,7 +47,7 @@ def bad_tool(subject: Subject) -> Iterator[Flaw]:
 
     It needs one executor, parameters in JSON Schema, and every `{{value}}`, host and variable declared.
     """
-    if (path := _tool_path(subject)) is None:
+    if (path := subject.tool_path) is None:
         return
     try:
         spec = read_tool(subject.scope.library, subject.card.path)
@@ -67,7 +66,7 @@ def too_many_parameters(subject: Subject) -> Iterator[Flaw]:
 
     Each further one is another value that a model may guess wrong.
     """
-    if (path := _tool_path(subject)) is None:
+    if (path := subject.tool_path) is None:
         return
     with suppress(SkillXError):  # That is for `bad-tool` to report.
         spec = read_tool(subject.scope.library, subject.card.path, check_schema=False)
@@ -75,11 +74,6 @@ def too_many_parameters(subject: Subject) -> Iterator[Flaw]:
             message = f"The tool takes {count} parameters; the limit is {MAX_PARAMETERS}."
             mend = "Fix the rarely changed ones in the executor, or split the skill."
             yield Flaw(_line_in(subject, path, "parameters"), message, mend, path=path)
-
-
-def _tool_path(subject: Subject) -> str | None:
-    folder = tool_folder(subject.scope.library, subject.card.path)
-    return None if folder is None else folder + TOOL
 
 
 def _line_in(subject: Subject, path: str, key: str) -> int:

@@ -29,16 +29,7 @@ class Entry(NamedTuple):
     @classmethod
     def of(cls, card: Card) -> "Entry":
         lines = key_line(card.text, "name"), key_line(card.text, "skill_refs") if card.skill_refs else 1
-        return cls(
-            card.id,
-            card.name,
-            card.kind,
-            card.status,
-            card.path,
-            card.skill_refs,
-            *lines,
-            card_levels(card),
-        )
+        return cls(card.id, card.name, card.kind, card.status, card.path, card.skill_refs, *lines, card_levels(card))
 
 
 class Survey(NamedTuple):

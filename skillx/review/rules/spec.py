@@ -1,10 +1,10 @@
 """Rules from the Agent Skills spec (agentskills.io), which decides whether other agents can load a skill."""
 
 import re
-import unicodedata
 from collections.abc import Iterator
 from difflib import get_close_matches
-from functools import partial
+from functools import lru_cache, partial
+from unicodedata import normalize
 
 import yaml
 
@@ -12,22 +12,14 @@ from skillx.cards.front import quote_bare_values
 from skillx.cards.layout import LIVE, MAX_NAME_LENGTH, place_of, slug
 from skillx.review import repairs
 from skillx.review.finding import Flaw
+from skillx.review.policy import CARD_KEY
 from skillx.review.subject import Subject
 
 SPEC_KEYS = ("name", "description", "license", "compatibility", "allowed-tools", "metadata")
 MAX_LENGTHS = {"description": 1024, "compatibility": 500}
 # These only describe a skill. Others, such as `model` or `disable-model-invocation`, stop working if they are moved.
-MOVABLE_KEYS = (
-    "version",
-    "author",
-    "tags",
-    "category",
-    "contributors",
-    "environments",
-    "projects",
-    "skillx-id",
-    "skillx-rules",
-)
+MOVABLE_KEYS = ("version", "author", "tags", "category", "contributors", "environments", "projects")
+OWN_KEYS = ("skillx-id", CARD_KEY)
 AGENT_KEYS = ("argument-hint", "user-invocable", "disable-model-invocation", "model", "context", "agent", "hooks")
 # Front matter of distinct `key: plain words` lines is valid for every parser, so it need not be parsed again.
 PLAIN_ROW = re.compile(r"""(?m)^([\w-]+): +(?:[^\W_](?:[^:\n\t]|:(?=\S))*|"[^"\\\n]*"|'[^'\n]*')\n""")
@@ -36,12 +28,13 @@ PLAIN_ROW = re.compile(r"""(?m)^([\w-]+): +(?:[^\W_](?:[^:\n\t]|:(?=\S))*|"[^"\\
 def conflict_marker(subject: Subject) -> Iterator[Flaw]:
     """No merge conflict may be left in a card.
 
-    An agent would read both sides as instructions. Markers that a card shows inside a code block, with no commit or
-    `HEAD` as their label, are taken for an example.
+    An agent would read both sides as instructions. Markers inside a code block are taken for an example, if the card
+    speaks of conflicts.
     """
-    for hit in subject.find(r"(?m)^<{7} ") if "\n>>>>>>> " in subject.card.text else ():
+    # A conflict that was half resolved may have kept only its last marker.
+    for hit in list(subject.find(r"(?m)^<{7} ")) or subject.find(r"(?m)^>{7} "):
         if subject.fence_of(hit.line) is None or not re.search(r"(?i)conflict|冲突", subject.card.body):
-            yield Flaw(hit.line, "A merge conflict starts here.", "Keep one side, and remove the three marker lines.")
+            yield Flaw(hit.line, "A merge conflict is left here.", "Keep one side, and remove the marker lines.")
 
 
 def broken_front_matter(subject: Subject) -> Iterator[Flaw]:
@@ -63,10 +56,8 @@ def broken_front_matter(subject: Subject) -> Iterator[Flaw]:
     if not _is_plain(parts.front) and (quoted := quote_bare_values(parts.front)) != parts.front:
         for old, new in zip(parts.front.split("\n"), quoted.split("\n"), strict=True):
             if re.match(r"[ \w:-]*(?<!\w)\xa0", old):
-                line, mend = subject.rows.index(old), "Type a plain space."
-                yield Flaw(
-                    line, "YAML does not take this no-break space for a space.", mend, old, fix=repairs.quote_values
-                )
+                message = "YAML does not take this no-break space for a space."
+                yield Flaw(subject.rows.index(old), message, "Type a plain space.", old, fix=repairs.quote_values)
             elif old.replace("\xa0", " ") != new and (key := re.match(r"[\w-]+", old)):
                 message = f"The value of `{key[0]}` is not valid YAML without quotes."
                 yield Flaw(subject.line_of(key[0]), message, "Put it in quotes.", key[0], fix=repairs.quote_values)
@@ -102,13 +93,9 @@ def spec_name(subject: Subject) -> Iterator[Flaw]:
     card, name = subject.card, subject.front.get("name")
     if not (subject.follows_spec and subject.parts.opening):
         return
-    folder = unicodedata.normalize(
-        "NFKC", place_of(card.path).home.rpartition("/")[2] or subject.scope.library.root.name
-    )
-    line, given = (
-        subject.line_of("name"),
-        unicodedata.normalize("NFKC", name.strip() if isinstance(name, str) else ""),
-    )
+    folder = normalize("NFKC", place_of(card.path).home.rpartition("/")[2] or subject.scope.library.root.name)
+    given = normalize("NFKC", name.strip() if isinstance(name, str) else "")
+    line = subject.line_of("name")
     fix = partial(repairs.set_name, folder) if folder == slug(given or folder) else None
     if not given:
         yield Flaw(line, "There is no `name`.", f"Add `name: {slug(folder)}`.", fix=fix)
@@ -147,20 +134,22 @@ def spec_key(subject: Subject) -> Iterator[Flaw]:
     front = subject.front if subject.follows_spec else {}
     metadata = front.get("metadata") or {}
     for key in (key for key in front if key not in SPEC_KEYS):
-        meant = get_close_matches(key.lower(), SPEC_KEYS, n=1, cutoff=0.85) if key not in MOVABLE_KEYS else []
-        mend = f"Did you mean `{meant[0]}`?" if meant else "Move it under `metadata`, unless your agent reads it here."
-        if key in AGENT_KEYS:
-            mend = "Claude Code reads it, but other agents may refuse the skill. If that is fine, turn this rule off."
-        movable = key in MOVABLE_KEYS and isinstance(metadata, dict) and key not in metadata
+        movable = key in MOVABLE_KEYS + OWN_KEYS and isinstance(metadata, dict) and key not in metadata
         fix = partial(repairs.move_to_metadata, key) if movable else None
-        yield Flaw(subject.line_of(key), f"The spec has no key {subject.excerpt(key)}.", mend, key, fix=fix)
+        yield Flaw(subject.line_of(key), f"The spec has no key {subject.excerpt(key)}.", _mend_key(key), key, fix=fix)
     if not isinstance(metadata, dict):
         yield Flaw(subject.line_of("metadata"), "`metadata` is not a mapping.", "Write indented `key: value` lines.")
     elif nested := [key for key, value in metadata.items() if not isinstance(value, str)]:
-        message = (
-            f"Under `metadata`, {subject.excerpt(nested[0])} holds a list or a mapping; the spec allows only text."
-        )
+        message = f"Under `metadata`, {subject.excerpt(nested[0])} is a list or a mapping; the spec allows only text."
         yield Flaw(subject.line_of(nested[0]), message, "Write it on one line, with commas.", "metadata")
+
+
+@lru_cache(maxsize=256)
+def _mend_key(key: str) -> str:
+    if key in AGENT_KEYS:
+        return "Claude Code reads it, but other agents may refuse the skill. If that is fine, turn this rule off."
+    meant = get_close_matches(key.lower(), SPEC_KEYS, n=1, cutoff=0.85)
+    return f"Did you mean `{meant[0]}`?" if meant else "Move it under `metadata`, unless your agent reads it here."
 
 
 def _is_plain(front: str) -> bool:

@@ -14,9 +14,8 @@ def no_cards(survey: Survey) -> Iterator[Flaw]:
     A mistyped path in a workflow would otherwise pass for ever.
     """
     if not survey.entries and not survey.problems:
-        yield Flaw(
-            1, "There are no cards here.", "Name their folder with --library DIR, or run: skillx new NAME", path="."
-        )
+        mend = "Name their folder with --library DIR, or run: skillx new NAME"
+        yield Flaw(1, "There are no cards here.", mend, path=".")
 
 
 def damaged_ledger(survey: Survey) -> Iterator[Flaw]:
@@ -24,7 +23,8 @@ def damaged_ledger(survey: Survey) -> Iterator[Flaw]:
 
     Confidence, trials and `health` are all derived from it.
     """
-    from skillx.evidence.ledger import ledger_files, read_file
+    from skillx.evidence.files import read_file
+    from skillx.evidence.ledger import ledger_files
 
     for path in ledger_files(survey.scope.library):
         try:
@@ -49,9 +49,8 @@ def discredited(survey: Survey) -> Iterator[Flaw]:
     for card in survey.scope.library.read(loaded).cards if record.records else ():
         if (standing := record.of(card)).withheld:
             message = f"It is no longer served ({standing.withheld.rstrip('.')}), but agents still load this file."
-            yield Flaw(
-                1, message, f"Run `skillx rollback {card.name}` or `skillx archive {card.name}`.", path=card.path
-            )
+            mend = f"Run `skillx rollback {card.name}` or `skillx archive {card.name}`."
+            yield Flaw(1, message, mend, path=card.path)
 
 
 def hook_fault(survey: Survey) -> Iterator[Flaw]:
