@@ -18,7 +18,8 @@ def repository_root(start: Path) -> Path | None:
 
 def project_name(address: str) -> str:
     """The project that a remote's URL, an `owner/name` or a folder stands for: its last part."""
-    return re.split(r"[/\\:]", address.strip().rstrip("/\\"))[-1].removesuffix(".git").lower()
+    parts = (part.removesuffix(".git") for part in reversed(re.split(r"[/\\:]", address.strip())))
+    return next((part.lower() for part in parts if part not in ("", ".")), "")  # `git clone .` notes "/repo/."
 
 
 @lru_cache(maxsize=1024)

@@ -154,6 +154,8 @@ def _state(card: "Card", record: "Standings", versions: list["Card"]) -> list[st
     votes = f"; votes +{standing.up_votes} -{standing.down_votes}" if standing.up_votes or standing.down_votes else ""
     counts = f"{standing.successes} succeeded, {standing.failures} failed, of {standing.seen} seen"
     lines = [f"Confidence {standing.confidence:.2f}: {counts if standing.seen else 'no runs yet'}{votes}."]
+    if standing.last_success:
+        lines.append(f"Last verified on {standing.last_success}. Confidence fades until the next verified success.")
     if standing.withheld:
         lines.append(f"Not served: {standing.withheld}. Mend its steps, or run: skillx rollback {card.name}")
     if "live" in others and "candidate" in others:

@@ -46,7 +46,7 @@ def archive_command(
     from skillx.lifecycle.promotion import archive
 
     found = Library.find(library)
-    card = archive(found, name, reason=reason, candidate=candidate, dry_run=dry_run)
+    was, card = archive(found, name, reason=reason, candidate=candidate, dry_run=dry_run)
     if as_json:
         say_json({"name": card.name, "status": card.status, "path": found.root / card.path})
     elif candidate:
@@ -54,7 +54,8 @@ def archive_command(
             f"The candidate of {card.name} {'would be' if dry_run else 'is'} withdrawn: {shown(found.root / card.path)}"
         )
     else:
-        say(f"{card.name} {'would be' if dry_run else 'is'} archived. Bring it back with: skillx promote {name}")
+        undo = "Bring it back with: skillx rollback" if was.status == "live" else "Make it live with: skillx promote"
+        say(f"{card.name} {'would be' if dry_run else 'is'} archived. {undo} {name}")
 
 
 def rollback_command(

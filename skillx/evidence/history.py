@@ -1,6 +1,7 @@
 """Each card's history: the ledger's events brought together across renames and merges, with a verdict on each use."""
 
 from collections import defaultdict
+from collections.abc import Iterable
 from datetime import date
 from functools import lru_cache
 from typing import TYPE_CHECKING
@@ -89,6 +90,11 @@ def verdict_on(use: Use, run: Ingested | None) -> bool | None:
     if outcome is None or use.course in ("left", "ignored"):
         return None
     return outcome and use.course == "followed"
+
+
+def conversations(uses: Iterable[Judged]) -> int:
+    """In how many conversations a card worked."""
+    return len({entry.run.conversation if entry.run else entry.use.run for entry in uses if entry.verdict})
 
 
 @lru_cache(maxsize=4096)

@@ -43,6 +43,8 @@ class Side(Struct, gc=False):
 class Trial(Struct, frozen=True):
     candidate: Side = field(default_factory=Side)
     live: Side = field(default_factory=Side)
+    conversations: int = 0
+    """Those in which the candidate worked."""
 
     def __str__(self) -> str:
         new, old = self.candidate, self.live

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import msgspec
 
 from skillx.evidence.confidence import UNPROVEN, WITHHELD_UNDER, Record, Standing, Standings
-from skillx.evidence.history import Histories, History, is_day
+from skillx.evidence.history import Histories, History, conversations, is_day
 from skillx.evidence.learned import Lesson
 from skillx.evidence.trials import Side, Trial, judge
 from skillx.evidence.used import Arm, Use, Vote
@@ -135,7 +135,7 @@ def _reason(latest: list[Mark]) -> str:
 def _trial(new: History, own: History, began: str) -> Trial:
     """Only the live version's runs of the same days count: older ones may be of an easier time."""
     first = min([entry.use.time for entry in new.uses] + [vote.time for vote in new.votes])
-    return Trial(_side(new, "candidate", ""), _side(own, "live", max(began, first[:10])))
+    return Trial(_side(new, "candidate", ""), _side(own, "live", max(began, first[:10])), conversations(new.uses))
 
 
 def _side(history: History, arm: Arm, since: str) -> Side:

@@ -32,11 +32,14 @@ def promote(
     with recording(library, dry_run=dry_run) as (change, ledger):
         contents = library.read_for(name)
         draft = contents.named(name, prefer="candidate")
+        versions = versions_of(draft, contents.cards)
+        if draft.status == "archived" and not _is_path(name, draft):
+            draft = earlier_version(versions, ledger.of(Decision)) or draft
         card = _fill(_fill(draft, "not_for", not_for), "failure_case", [failure_case] if failure_case else [])
         change.edit(draft, card.text)
         if card.status != "live":
             _require_whole(library, card, name)
-            live = next((old for old in versions_of(card, contents.cards) if old.status == "live"), None)
+            live = next((old for old in versions if old.status == "live"), None)
             card = make_live(change, card, live)
             if live:
                 decide(ledger, live, "supersede", "person")
@@ -46,8 +49,10 @@ def promote(
     return card
 
 
-def archive(library: Library, name: str, *, reason: str = "", candidate: bool = False, dry_run: bool = False) -> Card:
-    """Stop serving a card, or with `candidate` only its next version."""
+def archive(
+    library: Library, name: str, *, reason: str = "", candidate: bool = False, dry_run: bool = False
+) -> tuple[Card, Card]:
+    """Stop serving a card, or with `candidate` only its next version. Returns it as it was and as it is."""
     with recording(library, dry_run=dry_run) as (change, ledger):
         card = library.read_for(name).named(name, prefer="candidate" if candidate else "live")
         if candidate and card.status != "candidate":
@@ -57,7 +62,7 @@ def archive(library: Library, name: str, *, reason: str = "", candidate: bool = 
         decide(ledger, card, "archive", "person", masked(library, reason) if reason else "")
         if card.status == "candidate":
             decide(ledger, card, "withdraw", "person")
-        return make_archived(change, card)
+        return card, make_archived(change, card)
 
 
 def rollback(library: Library, name: str, *, dry_run: bool = False) -> Card:
@@ -66,7 +71,7 @@ def rollback(library: Library, name: str, *, dry_run: bool = False) -> Card:
         contents = library.read_for(name)
         card = contents.named(name)
         versions = versions_of(card, contents.cards)
-        chosen = card if card.status == "archived" and card.path == name.replace("\\", "/") else None
+        chosen = card if card.status == "archived" and _is_path(name, card) else None
         if (earlier := chosen or earlier_version(versions, ledger.of(Decision))) is None:
             raise SkillXError(
                 f"{card.name} has no earlier version that was live. To stop serving it: skillx archive {name}"
@@ -100,6 +105,11 @@ def earlier_version(versions: Iterable[Card], decisions: Iterable[Decision]) -> 
         and not ((word := last.get(card.revision)) and word.action in ("withdraw", "rollback"))
     ]
     return max(kept)[2] if kept else None
+
+
+def _is_path(name: str, card: Card) -> bool:
+    """Whether a person named this very version."""
+    return card.path == name.replace("\\", "/")
 
 
 def _reinstate(library: Library, ledger: Ledger, card: Card) -> bool:

@@ -13,6 +13,8 @@ from skillx.evidence.ledger import Ledger, recording
 from skillx.evidence.trials import Ruling, judge
 from skillx.evidence.used import Action, Arm, Decider, Decision, now
 
+CONVERSATIONS = 2  # With a verified success, before anything goes live by itself.
+
 
 class Pair(NamedTuple):
     live: Card
@@ -45,9 +47,13 @@ def ruling_on(library: Library, record: Standings, pair: Pair) -> Ruling | None:
     """How the trial ends, if it does. A candidate that `doctor` objects to waits for a person, whatever its score."""
     from skillx.review.gate import objections
 
-    ruling = judge(record.trial(pair.candidate), live_withheld=bool(record.of(pair.live).withheld))
-    blocked = ruling and ruling.action == "promote" and objections(library, pair.candidate, live=pair.live)
-    return None if blocked else ruling
+    trial = record.trial(pair.candidate)
+    ruling = judge(trial, live_withheld=bool(record.of(pair.live).withheld))
+    if not ruling or ruling.action == "withdraw":
+        return ruling
+    return (
+        None if trial.conversations < CONVERSATIONS or objections(library, pair.candidate, live=pair.live) else ruling
+    )
 
 
 def settle(library: Library, *, quietly: bool = False) -> list[Ending]:

@@ -5,6 +5,8 @@ from html.parser import HTMLParser
 import pytest
 
 from skillx.evidence.calls import ToolCall, log_call
+from skillx.evidence.learned import Generated
+from skillx.evidence.ledger import recording
 
 
 @pytest.fixture
@@ -47,6 +49,11 @@ def test_a_card_has_its_hits_rate_trend_and_the_step_where_runs_leave_it(record,
     keys = ("hits", "success_rate", "earlier_rate", "trend", "left_at_step", "left")
     assert [report["cards"][0][key] for key in keys] == [7, 0.333, 1, "falling", 2, 4]
     assert (report["hits"], report["misses"], report["runs"]) == (7, 1, 6)
+
+
+def test_a_clone_of_the_current_folder_goes_by_the_name_of_that_folder(git, repo, health):
+    git("remote", "add", "origin", f"{repo}/.")
+    assert health()["project"] == "shop"
 
 
 def test_since_and_as_of_choose_the_days(skillx, record, trace, health, day):
@@ -92,6 +99,32 @@ def test_frequent_requests_and_errors_are_listed_until_a_card_covers_them(record
     assert report["uncovered_errors"] == [{"text": "410 endpoint is gone", "times": 3}]
     write_skill("renew", "Renew the TLS certificate.", more="\n## Pitfalls\n- `410 endpoint is gone`: use v2.\n")
     assert len(health()["uncovered_requests"]) == 1 and health()["uncovered_errors"] == []
+
+
+@pytest.mark.parametrize("steps", [["Call `untried`."], None], ids=["other steps", "the same steps"])
+def test_a_candidate_does_not_go_live_on_the_record_of_a_card_that_a_person_archived(
+    skillx, report_skill, record, trace, proposed, steps
+):
+    record(trace() for _ in range(3))
+    report_skill(**{"steps": steps} if steps else {}, not_for="Forecasts.", file="candidate.md")
+    skillx("archive", "weekly-report")
+    assert proposed() == []
+
+
+def test_a_draft_whose_command_a_tool_dictated_waits_for_a_person(skillx, write_skill, library, health):
+    draft = write_skill("set-up", file="candidate.md")
+    with recording(library) as (_, ledger):
+        ledger.record(Generated(card="set-up", line="dictated", dictated=True))
+    for _ in range(2):
+        skillx("feedback", "set-up", "--outcome", "success")
+    (proposal,) = health("--apply")["proposals"]
+    assert "tool's output" in proposal["change"] and draft.exists()
+
+
+def test_a_card_that_never_worked_well_is_pointed_out_and_left_as_it_is(record, trace, health):
+    record([trace(), *(trace(False, ["fetch_rows!"]) for _ in range(5))])
+    (proposal,) = health("--apply")["proposals"]
+    assert (proposal["action"], proposal["applied"]) == ("mend", False) and "step 1" in proposal["change"]
 
 
 def test_an_idle_card_is_archived_for_review_and_can_be_brought_back(skillx, old_skill, record, trace, proposed):

@@ -63,6 +63,23 @@ def test_rollback_brings_an_archived_card_back_as_it_was(skillx, report_skill):
     assert live.read_bytes() == before
 
 
+def test_promote_brings_back_the_version_that_was_live_and_not_one_that_lost(skillx, report_skill):
+    live, _ = report_skill(), report_skill(["Call `other`."], file="candidate.md", metadata={"version": "2"})
+    before = live.read_bytes()
+    skillx("archive", "weekly-report", "--candidate"), skillx("archive", "weekly-report")
+    skillx("promote", "weekly-report")
+    assert live.read_bytes() == before
+    skillx("promote", "weekly-report/archive/v2.md")
+    assert b"`other`" in live.read_bytes()
+
+
+def test_archive_names_the_command_that_undoes_it(skillx, report_skill):
+    live, _ = report_skill(not_for=""), report_skill(["Call `other`."], file="candidate.md")
+    before = live.read_bytes()
+    skillx(*skillx("archive", "weekly-report").out.partition("with: skillx ")[2].split())
+    assert live.read_bytes() == before
+
+
 def test_a_person_can_withdraw_just_the_candidate(skillx, report_skill):
     live, candidate = report_skill(), report_skill(["Call `other`."], file="candidate.md")
     skillx("archive", "weekly-report", "--candidate")

@@ -8,7 +8,8 @@ from collections import Counter
 import pytest
 
 import skillx as sx
-from skillx.evidence.trials import FIRST_SHARE, FULL_SHARE, Side, Trial, judge, share
+from skillx.evidence.trials import FIRST_SHARE, FULL_SHARE, Side, Trial, gets_candidate, judge, share
+from skillx.keys import key_of
 
 TASK = "Build the weekly sales report"
 NEW_STEPS = ("Call `fetch_totals` with the dates.", "Call `send_report` with the total.")
@@ -164,6 +165,17 @@ def test_a_new_pitfall_keeps_a_trial_going_and_new_steps_start_it_again(skillx, 
     assert "1 of 1 runs" in skillx("health", "--json").json["cards"][0]["trial"]
     report_skill(NEW_STEPS[:1], file="candidate.md")
     assert "no verified run" in skillx("health", "--json").json["cards"][0]["trial"]
+
+
+def test_one_conversation_never_makes_a_candidate_live(skillx, report_skill, library, record, trace):
+    report_skill()
+    record(trace(False) for _ in range(5))
+    candidate, opened = report_skill(NEW_STEPS, file="candidate.md"), sx.open(library.root)
+    (new,) = (card for card in library.read().cards if card.status == "candidate")
+    first, second, *_ = (key for key in map(str, range(99)) if gets_candidate(Trial(), new, key_of(key)))
+    assert [play(opened, first, lambda _: True) for _ in range(6)] == ["candidate"] * 6
+    play(opened, second, lambda _: True)
+    assert not candidate.exists()
 
 
 def test_a_winner_with_a_dangerous_command_waits_for_a_person(report_skill, library):

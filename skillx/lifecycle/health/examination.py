@@ -58,6 +58,8 @@ class Examination:
     """The live cards and the first drafts."""
     activity: Counter[str]
     """The hits and misses of each day, for the whole library."""
+    dictated: set[str]
+    """The ids of the cards with a command that a tool's output spelled out."""
 
     def is_pinned(self, card: Card) -> bool:
         return card.name in self._pinned or str(card.fields.get("pinned")).lower() in ("true", "yes", "on", "1")

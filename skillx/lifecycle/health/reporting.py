@@ -13,6 +13,7 @@ from skillx.errors import SkillXError
 from skillx.evidence.calls import logged_calls
 from skillx.evidence.confidence import Standings
 from skillx.evidence.history import Histories, History, histories, outcome_of
+from skillx.evidence.learned import Generated
 from skillx.evidence.ledger import Ledger, recording
 from skillx.evidence.renames import record_renames
 from skillx.evidence.runs import Ingested
@@ -67,7 +68,8 @@ def _examined(library: Library, ledger: Ledger, period: Period) -> tuple[Report,
     patients = list(_patients(library, cards, found, standings, period, placed))
     hits = sum(map(figures.hits_by_day, found.cards.values()), Counter[str]())
     misses = figures.misses_by_day(ledger.unordered(Served), period)
-    exam = Examination(library, period, standings, cards, patients, hits + misses)
+    dictated = {line.card for line in ledger.unordered(Generated) if line.dictated}
+    exam = Examination(library, period, standings, cards, patients, hits + misses, dictated)
     overtaken = {patient.card.name for patient in patients if patient.history.used_since}
     plans = list(_one_for_each_card((plan for propose in PROPOSERS for plan in propose(exam)), overtaken))
 

@@ -8,15 +8,16 @@ from skillx.cards.model import Card
 from skillx.cards.status import make_archived, make_live
 from skillx.cards.writer import Change
 from skillx.errors import SkillXError
-from skillx.evidence.history import is_day
+from skillx.evidence.history import Judged, conversations, is_day
 from skillx.evidence.ledger import Ledger
 from skillx.evidence.trials import CLEAR, rate_gap
 from skillx.evidence.used import plan_of
+from skillx.lifecycle.growing import DICTATED
 from skillx.lifecycle.health.examination import Examination, Patient, Plan
 from skillx.lifecycle.health.figures import EARLIER_USES, MIN_USES, tally
 from skillx.lifecycle.health.report import WEEK, Proposal
 from skillx.lifecycle.promotion import earlier_version, restore
-from skillx.lifecycle.trials import Pair, decide, end, ruling_on
+from skillx.lifecycle.trials import CONVERSATIONS, Pair, decide, end, ruling_on
 from skillx.review.gate import objections
 from skillx.review.merging import merge_pairs
 from skillx.review.pairs import Pair as Related
@@ -26,7 +27,6 @@ IDLE_DAYS = 30
 # A card is idle only while others are in use: in this many different weeks, and this many times in all.
 BUSY_WEEKS, BUSY_SEARCHES = 4, 10
 FRESH_START = ("supersede", "restore", "reinstate")
-CONVERSATIONS = 2  # With a verified success, for a first draft to go live.
 
 
 def trials(exam: Examination) -> Iterator[Plan]:
@@ -42,7 +42,12 @@ def failing(exam: Examination) -> Iterator[Plan]:
     """A card that worked and now fails goes back to its earlier version. With none, a withheld one is archived."""
     for patient in exam.patients:
         card, withheld = patient.card, patient.health.withheld
-        if card.status != "live" or not (reason := _collapse(patient) or withheld):
+        if card.status != "live":
+            continue
+        if not (reason := _collapse(patient) or withheld):
+            won, lost = tally(_with_these_steps(patient)[-EARLIER_USES:])
+            if lost >= max(MIN_USES, 2 * won):
+                yield _mending(patient, f"it failed in {lost} of its last {won + lost} verified uses")
             continue
         earlier = earlier_version(patient.versions, patient.history.decisions)
         if earlier and not exam.standings.of(earlier).withheld:
@@ -51,19 +56,25 @@ def failing(exam: Examination) -> Iterator[Plan]:
         elif withheld and not (patient.candidate or exam.is_pinned(card) or exam.is_new(patient) or _cited(exam, card)):
             yield _archiving(card, reason)
         else:
-            step = f"step {patient.health.left_at_step}" if patient.health.left_at_step else "its steps"
-            advice = f"there is no earlier version to roll back to: mend {step}, or run: skillx archive {card.name}"
-            yield Plan(Proposal("mend", (card.name,), reason, advice, automatic=False))
+            yield _mending(patient, f"{reason}, and there is no earlier version to roll back to")
 
 
 def proven(exam: Examination) -> Iterator[Plan]:
     """First drafts that were served and worked. Those that only their source runs vouch for are `distill`'s."""
     for card, _, history, _, health in exam.patients:
-        worked = {entry.run.conversation if entry.run else entry.use.run for entry in history.uses if entry.verdict}
-        won, lost = tally(history.uses)
-        if card.status == "candidate" and len(worked) >= CONVERSATIONS and won > lost and not health.withheld:
+        if card.status != "candidate" or health.withheld:
+            continue
+        # What a version did before it was archived says nothing of the one that was left beside it.
+        archived, plan = max((w.when for w in history.decisions if w.action == "archive"), default=""), plan_of(card)
+        uses = [entry for entry in history.uses if entry.use.plan == plan and entry.use.time > archived]
+        won, lost = tally(uses)
+        if conversations(uses) >= CONVERSATIONS and won > lost:
             reason = f"it worked in {won} of {won + lost} verified uses"
-            if objected := objections(exam.library, card, others=exam.cards):
+            if (
+                objected := [DICTATED]
+                if card.id in exam.dictated
+                else objections(exam.library, card, others=exam.cards)
+            ):
                 advice = f"{objected[0]} Review it, then run: skillx promote {card.name}"
                 yield Plan(Proposal("promote", (card.name,), reason, advice, automatic=False))
             else:
@@ -108,15 +119,29 @@ def _idle_days(exam: Examination, patient: Patient) -> int:
 
 def _collapse(patient: Patient) -> str:
     """Says so if the card's latest uses mostly failed, where those before them mostly worked."""
-    judged = [entry for entry in patient.history.uses if entry.verdict is not None and entry.use.arm != "candidate"]
-    changed = max((word.time for word in patient.history.decisions if word.action in FRESH_START), default="")
-    plan = plan_of(patient.card)
-    fresh = len(list(takewhile(lambda entry: entry.use.time > changed and entry.use.plan == plan, reversed(judged))))
+    judged, fresh = _judged(patient), len(_with_these_steps(patient))
     for count in (count for count in (MIN_USES, 2 * MIN_USES, 4 * MIN_USES) if count <= fresh):
         (won, lost), (was, was_not) = tally(judged[-count:]), tally(judged[-count - EARLIER_USES : -count])
         if won < lost and was > was_not and rate_gap(was, was_not, won, lost).score >= CLEAR:
             return f"it worked in {was} of {was + was_not} uses, then failed in {lost} of the last {count}"
     return ""
+
+
+def _judged(patient: Patient) -> list[Judged]:
+    return [entry for entry in patient.history.uses if entry.verdict is not None and entry.use.arm != "candidate"]
+
+
+def _with_these_steps(patient: Patient) -> list[Judged]:
+    """The verified uses since the card's steps changed, or a person vouched for them."""
+    changed = max((word.time for word in patient.history.decisions if word.action in FRESH_START), default="")
+    plan, latest_first = plan_of(patient.card), reversed(_judged(patient))
+    return list(takewhile(lambda entry: entry.use.time > changed and entry.use.plan == plan, latest_first))[::-1]
+
+
+def _mending(patient: Patient, reason: str) -> Plan:
+    name, step = patient.card.name, patient.health.left_at_step
+    advice = f"mend {f'step {step}' if step else 'its steps'}, or run: skillx archive {name}"
+    return Plan(Proposal("mend", (name,), reason, advice, automatic=False))
 
 
 def _cited(exam: Examination, card: Card) -> bool:
