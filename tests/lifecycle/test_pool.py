@@ -152,6 +152,15 @@ def test_the_pool_is_remembered_but_a_checkout_cannot_name_one(skillx, report_sk
     assert publish("weekly-report", "--pool", pool).code == skillx("pull").code == 0
 
 
+def test_a_work_tree_gives_only_its_live_cards_and_takes_none(skillx, report_skill, write, publish, git):
+    write("../other/skills/draft/candidate.md", report_skill().read_text().replace("weekly-report", "draft"))
+    for arguments in (["init", "-b", "main"], ["add", "-A"], ["commit", "-m", "cards"]):
+        git(*arguments, cwd="../other")
+    result = skillx("pull", "draft", "--pool", "../other")
+    assert result.code == 1 and "not live in the pool" in result.out
+    assert "bare repository" in publish("weekly-report", "--pool", "../other").err
+
+
 def test_a_pool_that_is_empty_missing_or_refusing_gets_a_plain_answer(skillx, report_skill, publish, git, pool, pooled):
     assert "Nothing new" in skillx("pull").out
     assert "Cannot reach the pool" in skillx("pull", "--pool", pool.with_name("none.git")).err

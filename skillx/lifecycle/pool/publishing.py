@@ -15,10 +15,10 @@ from skillx.evidence.used import Decision
 from skillx.git import git, project_at
 from skillx.lifecycle.pool.mirror import Pool
 from skillx.lifecycle.pool.parcel import Moved, Parcel, linked, relatives, same_card, screened
-from skillx.lifecycle.trials import decide
+from skillx.lifecycle.trials import CONVERSATIONS, decide
 from skillx.review.merging import combined, contributors
 
-PROVEN = 2  # Verified successes: what a card needs to go live by itself.
+PROVEN = CONVERSATIONS  # Verified successes: as many as a card needs to go live by itself.
 PUSHES = 3  # Another team may publish between our fetch and our push.
 
 
@@ -37,9 +37,7 @@ def publish(library: Library, name: str, pool: Pool, *, team: str = "", dry_run:
                 break
             except SkillXError as error:
                 if not attempts_left:
-                    raise SkillXError(
-                        f"The pool {pool.label} did not take it: {str(error).partition(': ')[2]}"
-                    ) from error
+                    raise SkillXError(f"The pool {pool.label} did not take it: {_cause(error)}") from error
     if not dry_run:
         pool.remember(library)
         with recording(library, quietly=True) as (_, ledger):
@@ -113,6 +111,12 @@ def _joined(card: Card, shared: list[Card], stood_by: set[str]) -> tuple[Card | 
     if namesake:
         raise SkillXError(f"The pool has another card named {card.name}, which does a different job. Rename yours.")
     return None, parse_card(card.text, path_for(card.name, card.kind, "live")), "added"
+
+
+def _cause(error: SkillXError) -> str:
+    if "branch is currently checked out" in str(error):
+        return "it has a work tree. Publish to a bare repository, such as one from: git clone --bare"
+    return str(error).partition(": ")[2]
 
 
 def _push(library: Library, pool: Pool, message: str, team: str) -> None:

@@ -23,10 +23,10 @@ def pull(library: Library, pool: Pool, names: Sequence[str] = (), *, dry_run: bo
     with pool.fetched() as shared, recording(library, dry_run=dry_run) as (change, ledger):
         theirs, ours = shared.read(), library.read().cards
         live = [card for card in theirs.cards if card.status == "live"]
-        wanted = (
-            linked([card for name in names if (card := theirs.named(name)).status == "live"], live) if names else live
-        )
-        moved = [] if names else [Moved(problem.path, "refused", problem.message) for problem in theirs.problems]
+        named = [theirs.named(name) for name in names]
+        wanted = linked([card for card in named if card.status == "live"], live) if names else live
+        moved = [Moved(card.name, "refused", "it is not live in the pool") for card in named if card.status != "live"]
+        moved += [] if names else [Moved(problem.path, "refused", problem.message) for problem in theirs.problems]
         commit = git(pool.clone, "rev-parse", "--short=12", "HEAD").decode().strip() if wanted else ""
         pulled = {decision.revision for decision in ledger.of(Decision) if decision.action == "create"}
         for card in wanted:
