@@ -73,7 +73,8 @@ def outline(body: str, first_line: int = 1) -> Outline:
         line += text.count("\n", counted, mark.start() + 1)
         counted, position = mark.start() + 1, mark.end()
         if fence := mark["fence"]:
-            closer = "-->" if fence == "<!--" else rf"(?m)\n[ \t]*{fence}+[ \t]*$"
+            indent = mark.start("fence") - mark.start() - 1
+            closer = "-->" if fence == "<!--" else rf"(?m)\n[ \t]{{0,{indent + 3}}}{fence}+[ \t]*$"
             closed = re.compile(closer).search(text, position)
             position = closed.end() if closed else len(text)
             found.fences[line] = line + text.count("\n", counted, position)

@@ -61,7 +61,7 @@ FORMS = {
     "star bullets": CLEAN.replace("\n- ", "\n* "),
     "wrapped lines": CLEAN.replace(" with the", "\n   with the").replace("date were", "date\nwere"),
     "Chinese headings": replaced(CLEAN, CHINESE),
-    "a heading in a code block": CLEAN.replace("# Weekly report", "```md\n## Steps\n1. `nothing`\n```"),
+    "a heading in a code block": CLEAN.replace("# Weekly report", "```md\n    ```\n## Steps\n1. `nothing`\n```"),
     "front-matter keys": AS_KEYS,
 }
 
