@@ -4,8 +4,9 @@ import sys
 
 import pytest
 
-from skillx.evidence.ledger import Ledger
-from skillx.evidence.runs import Ingested
+from skillx.evidence.files import read_file
+from skillx.evidence.ledger import Ledger, ledger_files
+from skillx.evidence.runs import Forgotten, Ingested
 from skillx.lifecycle.ingest import Options, ingest
 from skillx.traces.store import Store
 
@@ -179,7 +180,8 @@ def test_forget_erases_a_run_and_its_card_for_good(skillx, runs, write, native, 
     assert runs("a.json", show="task") == ["Rotate the logs"]
     files = snapshot(library.root) | snapshot(tmp_path / "home")
     assert [name for name, content in files.items() if b"zeppelin" in content] == []
-    assert sum(content.count(gone.encode()) for content in snapshot(library.root).values()) == 1
+    events = [event for path in ledger_files(library) for event in read_file(path)]
+    assert [type(event) for event in events if gone in repr(event)] == [Forgotten]
 
 
 def test_a_forgotten_request_is_not_kept_with_the_run_that_it_doubted(skillx, runs, write, session, snapshot, tmp_path):
