@@ -1,11 +1,11 @@
 """A confirmed use teaches a card the request that it served."""
 
 from collections.abc import Iterable
-from itertools import islice
 
 from skillx.cards.library import Library
 from skillx.cards.model import Card
-from skillx.distill.phrasings import Scrubber
+from skillx.distill.phrasings import sentences_of
+from skillx.distill.scrubbing import Scrubber
 from skillx.evidence.phrasings import teach
 from skillx.traces.model import Run
 
@@ -19,4 +19,4 @@ def confirm(library: Library, uses: Iterable[tuple[Card, Run]]) -> None:
 
 def request_of(run: Run) -> str:
     """What a run asked for, with its particular values replaced. Empty if that leaves too little."""
-    return " ".join(islice(Scrubber(run).sentences(run.task), SENTENCES))
+    return " ".join(sentences_of(run.task, Scrubber(run))[:SENTENCES])
