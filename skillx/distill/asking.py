@@ -11,6 +11,8 @@ from skillx.distill.phrasings import terms_of, without_placeholders
 from skillx.distill.study import Case, Study
 from skillx.search.analysis import is_meaningful, stem, words
 
+SHOWN_PHRASINGS = 4
+MAX_TITLE_CHARS = 16
 MAX_TAGS = 6
 MIN_TAG_CONVERSATIONS = 3  # A word that fewer people used may be one person's, or their name.
 MIN_TAG_WEIGHT, MIN_TAG_SHARE = 0.1, 0.3  # A tag's weight: as it is, and against the best one's.
@@ -19,7 +21,8 @@ SAME = 0.7  # The share of their terms from which two sentences say the same.
 NAMING = 1.5  # What a word of the job's own name counts for, which settles it where runs are few.
 FADING = 0.4  # What a word is still worth once a chosen phrasing has it.
 ASKING_IN_CHINESE = (
-    r"^(?:请问?|麻烦你?|你|能不能|可以|帮忙|帮我们?|给我|我们?(?:想要?|需要|要)|把|将)+|一下|这个|那个|[吧吗呢啊]$"
+    r"^(?:请问?|麻烦你?|你|能不能|可以|帮忙|帮我们?|给我|我们?(?:想要?|需要|要)"
+    r"|把|将|能?给|能)+|一下|这个|那个|[吧吗呢啊]$"
 )
 
 
@@ -30,6 +33,17 @@ def weights(job: Job, cases: Sequence[Case], study: Study) -> dict[str, float]:
     other = Counter(term for case in rest for term in terms_of(case.notes.request))
     lift = {term: max(0.0, count / len(cases) - other[term] / max(1, len(rest))) for term, count in own.items()}
     return {term: value * (NAMING if term in job.terms else 1) for term, value in lift.items()}
+
+
+def phrasings(job: Job, cases: Sequence[Case], weight: Mapping[str, float]) -> list[str]:
+    """The sentences for a card to show. Those that open a conversation are best: they make sense by themselves."""
+    said = [(text, case) for case in cases for text in case.said(job)[:1]]
+    if job.hands_over and (outright := [text for text, _ in said if job.terms & terms_of(text)]):
+        return telling(outright, weight, SHOWN_PHRASINGS)
+    openings = telling(
+        (text for text, case in said if text in case.notes.request), weight, SHOWN_PHRASINGS, strict=True
+    )
+    return openings if len(openings) > 1 else telling((text for text, _ in said), weight, SHOWN_PHRASINGS, strict=True)
 
 
 def telling(texts: Iterable[str], weight: Mapping[str, float], limit: int, *, strict: bool = False) -> list[str]:
@@ -44,9 +58,8 @@ def telling(texts: Iterable[str], weight: Mapping[str, float], limit: int, *, st
 
     def worth(terms: frozenset[str]) -> tuple[float, str]:
         clutter = len(terms) + 4 + 3 * pending[terms].count("<")
-        return round(fsum(left.get(term, 0.0) for term in terms) / clutter ** (0.8 if strict else 0.5), 6), pending[
-            terms
-        ]
+        gain = fsum(left.get(term, 0.0) for term in terms)
+        return round(gain / clutter ** (0.8 if strict else 0.5), 6), pending[terms]
 
     while pending and len(chosen) < limit:
         best = max(pending, key=worth)
@@ -62,23 +75,18 @@ def tags(job: Job, cases: Sequence[Case], weight: Mapping[str, float]) -> list[s
     users: dict[str, set[str]] = {}
     for case in cases:
         for word in words(without_placeholders(" ".join(case.said(job)))):
-            if is_meaningful(word) and len(word) > (2 if word.isascii() else 1):
+            if is_meaningful(word) and len(word) > 2:
                 users.setdefault(word, set()).add(case.record.conversation)
     spelled = {stem(word): word for word in sorted(users, key=lambda word: (len(users[word]), word))}
+    least = max(MIN_TAG_WEIGHT, MIN_TAG_SHARE * max(weight.values(), default=0))
     marked = [term for term, word in spelled.items() if len(users[word]) >= MIN_TAG_CONVERSATIONS]
     marked.sort(key=lambda term: (-weight.get(term, 0), term))
-    least = max(MIN_TAG_WEIGHT, MIN_TAG_SHARE * max(weight.values(), default=0))
-    found: list[str] = []
-    for term in marked:
-        # Chinese comes as overlapping pairs, of which only the strongest are likely to be words.
-        is_word = (
-            _has_no_loose_end(term)
-            and 2 * len(users[spelled[term]]) > len(cases)
-            and set(term).isdisjoint("".join(found))
-        )
-        if weight.get(term, 0) >= least and (term.isascii() or is_word):
-            found.append(spelled[term])
-    return found[:MAX_TAGS]
+    found = [spelled[term] for term in marked if weight.get(term, 0) >= least]
+    # Chinese has no spaces. A stretch that most requests share, and that no longer one accounts for, is a word of it.
+    counts = Counter(text for case in cases for text in _stretches(_clauses(job, case)))
+    shared = [text for text, count in counts.items() if count >= MIN_TAG_CONVERSATIONS and 2 * count > len(cases)]
+    whole = [text for text in shared if not any(text in other != text for other in shared)]
+    return [*sorted(text for text in whole if weight.get(text[:2], 0) >= least), *found][:MAX_TAGS]
 
 
 def speaks_chinese(cases: Sequence[Case]) -> bool:
@@ -86,21 +94,29 @@ def speaks_chinese(cases: Sequence[Case]) -> bool:
 
 
 def chinese_title(job: Job, cases: Sequence[Case], weight: Mapping[str, float]) -> str:
-    """The stretch of words that is most the job's own, since the tools' English names will not do."""
-    counts: Counter[str] = Counter()
-    for case in cases:
-        clauses = re.findall(r"[\u4e00-\u9fff]+", "".join(case.said(job)[:1]))
-        cores = [re.sub(ASKING_IN_CHINESE, "", clause)[:20] for clause in clauses]
-        counts.update({core[at : at + size] for core in cores for at in range(len(core)) for size in range(2, 13)})
+    """The clause, or the recurring part of one, that is most the job's own: the tools' English names will not do."""
+    clauses = [_clauses(job, case) for case in cases]
+    counts = Counter(text for each in clauses for text in _stretches(each))
+    whole = {clause for each in clauses for clause in each if 1 < len(clause) <= MAX_TITLE_CHARS}
+    usual = max(weight.values(), default=0) / 2
 
-    def worth(text: str) -> tuple[float, str]:
-        return counts[text] * fsum(weight.get(character, 0) + 0.01 for character in text), text
+    def worth(text: str) -> tuple[float, int, str]:
+        return round(fsum(weight.get(character, 0) - usual for character in text), 6), counts[text], text
 
-    return max((text for text in counts if len(text) > 1 and _has_no_loose_end(text)), key=worth, default=job.title)
+    return max(whole | {text for text, count in counts.items() if count > 1}, key=worth, default=job.title)
 
 
-def _has_no_loose_end(text: str) -> bool:
-    return is_meaningful(text[0]) and is_meaningful(text[-1])
+def _clauses(job: Job, case: Case) -> list[str]:
+    """The Chinese clauses of the sentence that asked for a job, less their courtesies."""
+    clauses = re.findall(r"[\u4e00-\u9fff]+", "".join(case.said(job)[:1]))
+    return [re.sub(ASKING_IN_CHINESE, "", clause) for clause in clauses]
+
+
+def _stretches(clauses: Iterable[str]) -> set[str]:
+    """Each run of characters that neither starts nor ends with a particle."""
+    sizes = range(2, MAX_TITLE_CHARS + 1)
+    texts = {clause[at : at + size] for clause in clauses for at in range(len(clause) - 1) for size in sizes}
+    return {text for text in texts if is_meaningful(text[0]) and is_meaningful(text[-1])}
 
 
 def _asked(job: Job, case: Case) -> frozenset[str]:

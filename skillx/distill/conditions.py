@@ -35,6 +35,8 @@ def condition(job: Job, stage: Stage, cases: Sequence[Case], titles: Mapping[str
     """What sets the runs that took a branch apart from the rest. `titles` names the side jobs by their tools."""
     if stage.side and 2 * sum(_asked_for(stage.name, case) for case in stage.cases) > len(stage.cases):
         return say("if asked", job=titles[stage.name])
+    if is_a(HANDOVER_TOOL, stage.name):
+        return say("if remains" if job.sort == "repair" else "if unmet")
     taken = Counter(sign for case in stage.cases for sign in _signs(case, stage.name))
     everywhere = Counter(sign for case in cases for sign in _signs(case, stage.name))
     telling = [
@@ -53,11 +55,7 @@ def condition(job: Job, stage: Stage, cases: Sequence[Case], titles: Mapping[str
         return say("if needed")
     looks = Counter(move.name for case in stage.cases for move in _before(case, stage.name)[-1:] if not move.acts)
     look = next((name for name, count in sorted(looks.items()) if 2 * count > len(stage.cases)), job.anchor)
-    return (
-        say("if remains")
-        if look == job.anchor or is_a(HANDOVER_TOOL, stage.name)
-        else say("if points", tool=code(look))
-    )
+    return say("if remains") if look == job.anchor else say("if points", tool=code(look))
 
 
 def _asked_for(tool: str, case: Case) -> bool:

@@ -11,7 +11,7 @@ from skillx.distill.moves import EDIT
 from skillx.distill.pitfalls.symptoms import PASSING, WORK
 from skillx.distill.procedure import Stage
 from skillx.distill.proposal import Claim
-from skillx.distill.study import Case, ids, is_success
+from skillx.distill.study import Case, grouped, ids, is_success
 from skillx.distill.wording import Voice
 
 NEARLY_ALL = 0.9  # Of the successes, for a failure that lacks a step to have left the path there.
@@ -27,10 +27,11 @@ CONFIRM = "<confirm>"
 def errors(stages: Sequence[Stage], cases: Sequence[Case]) -> dict[tuple[str, str], list[Case]]:
     """Each step and error that these runs met, with the runs that did; the commonest first."""
     steps = {stage.name for stage in stages if not stage.side}
-    met: dict[tuple[str, str], list[Case]] = {}
-    for case in cases:
-        for key in {(move.name, move.error) for move in case.notes.moves if move.error and move.name in steps}:
-            met.setdefault(key, []).append(case)
+    met = grouped(
+        (key, case)
+        for case in cases
+        for key in {(move.name, move.error) for move in case.notes.moves if move.error and move.name in steps}
+    )
     return dict(sorted(met.items(), key=lambda item: (-len(item[1]), item[0])))
 
 
@@ -44,13 +45,11 @@ def scope_claims(
 
 def failure_claims(job: Job, stages: Sequence[Stage], cases: Sequence[Case], say: Voice) -> list[Claim]:
     """The real failures, the most telling first: the ways in which failed runs left the path, and failed calls."""
-    found: dict[tuple[int, str], list[Case]] = {}
     good = [case for case in cases if not case.failed]
     usual = Counter(name for case in good for name in case.names)
-    needed = [stage.name for stage in stages if not stage.branch and usual[stage.name] >= NEARLY_ALL * len(good)]
-    for case in (case for case in cases if case.failed):
-        for key in _departures(job, [name for name in needed if name != EDIT], usual, case, say):
-            found.setdefault(key, []).append(case)
+    steps = [stage.name for stage in stages if not stage.branch and stage.name != EDIT]
+    needed = [name for name in steps if usual[name] >= NEARLY_ALL * len(good)]
+    found = grouped((key, case) for case in cases if case.failed for key in _departures(job, needed, usual, case, say))
     for (step, error), met in errors(stages, cases).items():
         rank = SLIP if PASSING.search(error) else REFUSED if step == job.anchor else STUMBLED
         # A check that objects to the code has done what it is for.

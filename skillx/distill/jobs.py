@@ -7,13 +7,13 @@ from typing import Literal
 
 from msgspec import Struct
 
-from skillx.cards.layout import slug
 from skillx.cards.rendering import is_chinese
-from skillx.distill.commands import METHOD
 from skillx.distill.moves import EDIT, MAX_TURN_CHARS, Move, user_turns
+from skillx.distill.titles import command_words, object_of, purpose_of, sentence_case, tool_words
 from skillx.distill.vocabulary import (
     CHECK_WORD,
     EVERYDAY_COMMAND,
+    GENERIC_TOOL,
     HANDOVER_TOOL,
     INCIDENTAL_TOOL,
     OUTWARD_COMMAND,
@@ -22,14 +22,14 @@ from skillx.distill.vocabulary import (
     SMALL_TALK,
     TROUBLE,
     is_a,
-    words_of,
 )
 from skillx.keys import key_of
 from skillx.search.analysis import terms
 from skillx.traces.model import Run
 
 MAX_ORDER_CHARS = 300  # A longer turn is a report or a plan, in which any word may turn up.
-ACRONYMS = frozenset({"api", "ci", "csv", "db", "dns", "id", "mr", "pdf", "pr", "sql", "url"})
+
+ADDRESSEE = re.compile(r"to|cc|recipients?|channel(?:_id)?|e?mail|phone|收件人")
 
 Sort = Literal["action", "lookup", "repair", "command", "checks"]
 
@@ -44,40 +44,37 @@ class Job(Struct, frozen=True, array_like=True, order=True):
     sort: Sort
     anchor: str = ""
     project: str = ""
+    subject: str = ""
+    """Where the anchor could carry anything, as `send_email` can: the tool that fetched what it carries."""
 
     @property
     def id(self) -> str:
         """The id of its card, the same in every clone."""
-        return key_of(self.sort, self.anchor, self.project)
+        return key_of(self.sort, self.anchor, self.project + self.subject)
 
     @property
     def in_shell(self) -> bool:
         return self.sort in ("command", "checks")
 
     @property
-    def title(self) -> str:
-        words = list(words_of(self.anchor))
-        if self.sort == "checks":
-            words = ["test a change", f"in {self.project}" if self.project else ""]
-        elif self.sort == "repair":
-            words = ["troubleshoot", *(words[1:] if len(words) > 1 and words[0].isascii() else words)]
-        elif self.sort == "command":
-            words = _command_words(self.anchor.split())
-        elif server := re.match(r"mcp__([A-Za-z]+).*__", self.anchor):
-            words += ["in", server[1]] if server[1].lower() not in words else []
-        title = " ".join(word.upper() if word in ACRONYMS else word for word in words if word)
-        return title[:1].upper() + title[1:]
+    def hands_over(self) -> bool:
+        """Whether it is the way out, in which any request may end."""
+        return is_a(HANDOVER_TOOL, self.anchor)
 
     @property
-    def name(self) -> str:
-        return slug(self.title) or self.id
+    def title(self) -> str:
+        if self.sort == "checks":
+            return sentence_case(["test a change", self.project and f"in {self.project}"])
+        if self.sort == "repair":
+            return sentence_case(["troubleshoot", *object_of(self.anchor)])
+        words = command_words(self.anchor) if self.in_shell else tool_words(self.anchor)
+        return sentence_case([*words, "with", *object_of(self.subject)] if self.subject else words)
 
     @property
     def terms(self) -> frozenset[str]:
         """What a request for it might say. A program's own name says nothing of which of its commands is meant."""
-        return (
-            frozenset(terms(self.title.partition(" with ")[0] if self.in_shell else self.title)) - SMALL_TALK - {"run"}
-        )
+        words = self.title.partition(" with ")[0] if self.in_shell else self.title
+        return frozenset(terms(words)) - SMALL_TALK - {"run"}
 
 
 class Part(Struct, frozen=True, array_like=True):
@@ -90,11 +87,16 @@ class Part(Struct, frozen=True, array_like=True):
     """Whether the user named it."""
     clear: bool = False
     """Whether this run alone is worth a candidate. Chats and coding wander, so most of their jobs must recur first."""
+    bare: bool = False
+    """Whether it was a single call, which is worth a card only once it is a habit."""
 
 
 def parts_of(run: Run, moves: Sequence[Move]) -> tuple[Part, ...]:
-    """The jobs that the run did. A single call is no procedure, and does none."""
     return (*_tool_parts(run, moves), *_shell_parts(run, moves))
+
+
+def is_anchor(job: Job, move: Move) -> bool:
+    return is_check(move) if job.sort == "checks" else move.name == job.anchor
 
 
 def is_check(move: Move) -> bool:
@@ -109,28 +111,40 @@ def _tool_parts(run: Run, moves: Sequence[Move]) -> list[Part]:
     tools = [move for move in moves if not move.command and move.name != EDIT]
     main = [move for move in tools if not is_a(INCIDENTAL_TOOL, move.name)]
     acts = [move for move in main if move.acts]
-    changes = [move for move in acts if not is_a(HANDOVER_TOOL, move.name)]
+    changes = [move for move in acts if not is_a(HANDOVER_TOOL, move.name) and not is_a(GENERIC_TOOL, move.name)]
     trouble = TROUBLE.search(run.task[:MAX_TURN_CHARS])
-    if len({move.name for move in tools}) < 2 or not main:
+    bare = len({move.name for move in tools}) < 2
+    if not main or (bare and not (acts and acts[-1].arguments and len(tools) == len(moves))):
         return []
     said = frozenset(terms(" ".join(turn[:MAX_TURN_CHARS] for turn in user_turns(run))))
     coding = len(tools) < len(moves)
     if acts and trouble and (probe := _probe(run, main, changes)):
         return [Part(Job("repair", probe), ends=True, clear=not coding)]
-    if acts := changes or acts:
-        return _parts([Job("action", move.name) for move in acts], said, clear=not coding)
+    if acts:
+        jobs = [Job("action", move.name) for move in changes] or [_about("action", acts[-1], main, said)]
+        return _parts(jobs, said, clear=not coding, bare=bare)
     # A chat may end on any question, so there the last look is its job only if the user came to ask about that.
-    job = Job("lookup", main[-1].name)
+    job = _about("lookup", main[-1], main, said)
     wondered = QUESTION.search(run.task[:MAX_TURN_CHARS]) and (said & job.terms or is_chinese(run.task))
     aimless = main[-1].turn > 1 and (trouble or not wondered)
     return [] if aimless or coding else [Part(job, ends=True, clear=main[-1].turn <= 1)]
+
+
+def _about(sort: Sort, last: Move, moves: Sequence[Move], said: frozenset[str]) -> Job:
+    """A generic tool's job is about a look that did not just find whom to tell: one that was named, else the first."""
+    looks = [move.name for move in moves if not (move.acts or move.failed or is_a(GENERIC_TOOL, move.name))]
+    if not looks or not is_a(GENERIC_TOOL, last.name):
+        return Job(sort, last.name)
+    addressing = {each.source for each in last.arguments if ADDRESSEE.fullmatch(each.name)}
+    subject = max(looks, key=lambda name: (name not in addressing, bool(said & set(terms(" ".join(object_of(name)))))))
+    return Job(sort, last.name, subject=subject)
 
 
 def _probe(run: Run, moves: Sequence[Move], changes: Sequence[Move]) -> str:
     """The probe by which a trouble is known: the one that the request names, else the one after the last change."""
     probes = [move for move in moves if is_a(PROBE_TOOL, move.name)]
     asked = set(terms(run.task[:MAX_TURN_CHARS]))
-    named = [move for move in probes if asked.issuperset(terms(" ".join(words_of(move.name)[1:] or [move.name])))]
+    named = [move for move in probes if asked.issuperset(terms(" ".join(object_of(move.name))))]
     last = max((place for place, move in enumerate(moves) if changes and move is changes[-1]), default=len(moves))
     closing = [move for move in moves[last:] if move in probes]
     return next((move.name for move in reversed(named or closing)), "")
@@ -138,46 +152,41 @@ def _probe(run: Run, moves: Sequence[Move], changes: Sequence[Move]) -> str:
 
 def _shell_parts(run: Run, moves: Sequence[Move]) -> list[Part]:
     acts = [move for move in moves if move.command and move.acts]
-    own = [move.name for move in acts if not is_check(move) and not EVERYDAY_COMMAND.fullmatch(move.name)]
+    remedies = _remedies(acts)
+    own = [move.name for at, move in enumerate(acts) if at not in remedies and not is_check(move)]
+    own = [name for name in own if not EVERYDAY_COMMAND.fullmatch(name) or purpose_of(name)]
     orders = [turn for turn in user_turns(run) if len(turn) <= MAX_ORDER_CHARS]
     said = frozenset(terms(" ".join(orders))) if own else frozenset()
-    # Once files are being edited, a command that was not asked for and sends nothing out is an experiment.
-    early = {move.name for move in takewhile(lambda move: move.name != EDIT, moves)}
-    edited = any(move.name == EDIT for move in moves)
+    # Once files are being edited, a command that was not asked for and changes nothing outside is an experiment.
+    early = list(takewhile(lambda move: move.name != EDIT, moves))
+    edited = len(early) < len(moves)
     jobs = [
         job
         for job in (Job("command", name, run.project) for name in own)
         if job.terms & said
         or OUTWARD_COMMAND.fullmatch(job.anchor)
-        or (job.anchor == own[-1] and job.anchor in early and (orders or not edited))
+        or purpose_of(job.anchor)
+        or (job.anchor == own[-1] and any(move.name == job.anchor for move in early) and (orders or not edited))
     ]
-    several = len({move.name for move in moves if move.command}) > 1
-    parts = _parts(jobs, said, clear=run.verified and not edited) if several else []
+    bare = len({move.name for move in moves if move.command}) < 2
+    parts = _parts(jobs, said, clear=run.verified and not edited, bare=bare)
     # One well-known test runner is no procedure. Several checks are, and so is a runner of the project's own.
-    checks = {move.name for move in acts if is_check(move)}
-    if (len(checks) > 1 or "/" in "".join(checks)) and (edited or not jobs):
-        parts.append(
-            Part(Job("checks", project=run.project), ends=True, clear=run.verified and len(acts) == len(run.calls))
-        )
+    checks = {move.name for move in (moves[len(early) :] if jobs else moves) if is_check(move)}
+    if len(checks) > 1 or "/" in "".join(checks):
+        clear = run.verified and len(acts) == len(run.calls)
+        parts.append(Part(Job("checks", project=run.project), ends=True, clear=clear))
     return parts
 
 
-def _parts(jobs: list[Job], said: frozenset[str], *, clear: bool) -> list[Part]:
+def _remedies(acts: Sequence[Move]) -> set[int]:
+    """The place of each command that was run just to get a failed one going again."""
+    trios = enumerate(zip(acts, acts[1:], acts[2:], strict=False), 1)
+    return {at for at, (before, move, after) in trios if before.failed and before.name == after.name != move.name}
+
+
+def _parts(jobs: list[Job], said: frozenset[str], *, clear: bool, bare: bool) -> list[Part]:
     """A run's work ends with the last change that was asked for in so many words, or else with its last one."""
     asked = [job for job in jobs if job.terms and job.terms <= said]
-    return [Part(job, job == (asked or jobs)[-1], job in asked, clear) for job in dict.fromkeys(jobs)]
-
-
-def _command_words(words: list[str]) -> list[str]:
-    """A command as a phrase: "create PR with gh". Where no verb can lead it, as in `docker compose up`, it is run."""
-    if method := next((word for word in words if METHOD.fullmatch(word)), ""):
-        *owners, thing = words[-1].split("/") if words[-1] != method else ["request"]
-        return [method.lower(), *(owner.removesuffix("s") for owner in owners), thing, "with", words[0]]
-    program, *verbs = (word for word in words if word != "run")
-    if not verbs:
-        return ["run", *words_of(re.sub(r"^.*/|\.\w+$", "", program))]
-    if verbs[-1] == "comment":
-        return ["comment on", *verbs[:-1], "with", program]
-    if len(verbs) > 1 and not re.fullmatch(r"create|edit|merge|close|delete|add|upload|restart|review", verbs[-1]):
-        return ["run", program, *verbs]
-    return [*reversed(verbs), "with", program]
+    return [
+        Part(job, job == (asked or jobs)[-1], job in asked, clear and not bare, bare) for job in dict.fromkeys(jobs)
+    ]

@@ -15,6 +15,7 @@ from skillx.traces.actions import Action, actions_in
 from skillx.traces.model import Call, Run, Turn
 
 EDIT = "<edit>"
+FOLDER = re.compile(r"cd (?:\./)?(\w[\w./-]{0,60}) *(?:&&|;|\n)")
 MAX_MOVES = 300  # A run with more is going round in circles; its start and its end are kept.
 MAX_SOURCES = 40  # How many results back a value is looked for, which keeps a long run's cost linear.
 MAX_TURN_CHARS = 600  # People say what they want at the start; the rest is pasted material.
@@ -31,6 +32,8 @@ class Move(Struct, frozen=True, array_like=True, omit_defaults=True):
     agreed: bool = False
     """Whether the user's last word was a yes."""
     command: tuple[str, ...] = ()
+    folder: str = ""
+    """Where its line went with `cd`, if that is inside the project."""
     dictated: bool = False
     """Whether a tool's output spelled the command out, and the user did not."""
     arguments: tuple[Argument, ...] = ()
@@ -115,7 +118,7 @@ class _Walk:
         own_script = name.rpartition("/")[2] in self.written or re.match(r"/|\$|.*\bte?mp/", name)
         if not command or command.nested or own_script or re.match(r"/te?mp/", command.argv[0]):
             return None
-        request = request_of(command)
+        request, folder = request_of(command), FOLDER.match(action.call.command)
         if action.effect == "read" and (" " not in name or name.startswith("git ")):
             return None
         typed = " ".join(command.argv)
@@ -128,6 +131,7 @@ class _Walk:
             turn=self.turn,
             agreed=self.agreed,
             command=template_of(command),
+            folder=folder[1] if folder else "",
             dictated=dictated and not any(typed.lower() in said for who, said in self.known if who in (REQUEST, USER)),
             values=self._variant(" ".join(word for word in command.argv if re.fullmatch(r"[\w./:-]*\d[\w./-]*", word))),
         )

@@ -55,8 +55,10 @@ class Notebook:
     def notes(self, run: str) -> Notes:
         return self._notes.decode(self._entries[run].notes)
 
-    def save(self, without: Iterable[str] = ()) -> None:
-        self._changed |= {run for run in without if self._entries.pop(run, None)}
+    def drop(self, runs: Iterable[str]) -> None:
+        self._changed |= {run for run in runs if self._entries.pop(run, None)}
+
+    def save(self) -> None:
         for page in {_page_of(run) for run in self._changed}:
             content = msgspec.msgpack.encode(
                 {run: each for run, each in self._entries.items() if _page_of(run) == page}

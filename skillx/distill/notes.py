@@ -2,10 +2,12 @@
 
 from msgspec import Struct
 
-from skillx.distill.jobs import Job, Part, is_check, parts_of
-from skillx.distill.moves import Move, moves_of, user_turns
-from skillx.distill.phrasings import Scrubber, phrasings_of
+from skillx.distill.jobs import Part, is_anchor, parts_of
+from skillx.distill.moves import EDIT, Move, moves_of, user_turns
+from skillx.distill.phrasings import phrasings_of, sentences_of
 from skillx.distill.pitfalls.incidents import Incidents, incidents_of
+from skillx.distill.scrubbing import Scrubber
+from skillx.distill.titles import purpose_of
 from skillx.traces.model import Run
 
 MAX_TURNS = 30
@@ -42,18 +44,16 @@ def take_notes(run: Run) -> tuple[Gist, Notes]:
     if not gist.parts:
         return gist, Notes(moves if run.outcome == "failure" else ())
     scrubber = Scrubber(run)
-    turns = [list(scrubber.sentences(turn)) for turn in user_turns(run)[:MAX_TURNS]]
+    turns = [sentences_of(turn, scrubber) for turn in user_turns(run)[:MAX_TURNS]]
     jobs, in_shell = [part.job for part in gist.parts], any(move.command for move in moves)
-    phrasings = {}
+    edited, phrasings = any(move.name == EDIT for move in moves), {}
     for number, part in enumerate(gist.parts):
         before = turns[: next(move.turn for move in moves if is_anchor(part.job, move))]
-        alone = len(gist.parts) == 1 if in_shell else number == 0 or len(turns) == 1
+        # A request for an edit is answered by the edit, whatever commands follow it; a migration is itself the edit.
+        served = part.ends and part.job.sort == "command" and (not edited or bool(purpose_of(part.job.anchor)))
+        alone = len(gist.parts) == 1 or served if in_shell else number == 0 or len(turns) == 1
         said = phrasings_of(part.job, jobs, before, opening=alone)
         # What a chat came to in the end was led to by its request, if nothing else asked for it.
         led_to = part.ends and not (said or in_shell)
         phrasings[part.job.id] = phrasings_of(part.job, jobs, before, opening=True) if led_to else said
     return gist, Notes(moves, " ".join(turns[0]), phrasings)
-
-
-def is_anchor(job: Job, move: Move) -> bool:
-    return is_check(move) if job.sort == "checks" else move.name == job.anchor

@@ -6,16 +6,18 @@ from itertools import combinations
 from statistics import mean
 from typing import NamedTuple
 
-from skillx.distill.jobs import Job, is_check
+from skillx.distill.jobs import Job, is_anchor, is_check
 from skillx.distill.moves import EDIT, Move
-from skillx.distill.notes import is_anchor
-from skillx.distill.study import Case, conversations
+from skillx.distill.study import Case, conversations, grouped
 from skillx.distill.vocabulary import HANDOVER_TOOL, is_a, words_of
 
 AGREED = 0.5  # More than this share of the runs make a step.
 # A change that fewer runs make is a detour. A look or another job is cheaper to leave out; a shell is noisier.
 BRANCH_SHARE = 0.15
 MINOR_BRANCH_SHARE = 0.4
+SIDE_SHARE = 0.4
+HANDOVER_SHARE = 0.1  # An agent that does not know the way out forces the job through, which costs more than a detour.
+OWN_LINE_SHARE = 0.25  # A way out that fewer runs take is only mentioned in the last step.
 INSEPARABLE = 0.85  # A remedy, a handover or another job is a step only if so many runs have it.
 MIN_PLAIN = 8  # Conversations that did the job alone, before what they lack is held against a move.
 MAX_STEPS = 12
@@ -34,6 +36,8 @@ class Stage(NamedTuple):
     """Whether it is another way to do the step above it."""
     side: bool = False
     """Whether it is another job, which is often done along with this one."""
+    aside: bool = False
+    """Whether it is so rare that it gets a sentence in the line above it, and no line of its own."""
     lines: Sequence[tuple[str, ...]] = ()
     """For a command, how all the runs typed it, verified or not."""
 
@@ -43,29 +47,45 @@ class Stage(NamedTuple):
         return [case.uses(self.name)[0] for case in self.cases]
 
 
-def agree(job: Job, cases: Sequence[Case], others: Sequence[Case], jobs: Collection[Job]) -> list[Stage]:
-    """Each step in order, followed by its branches. `others` can reorder or rule out a step, never add one."""
-    takers: dict[str, list[Case]] = {}
-    for case in cases:
-        for other in case.jobs:
-            if other != job and other.sort == job.sort and other in jobs:
-                takers.setdefault(other.anchor, []).append(case)
+def agree(
+    job: Job, cases: Sequence[Case], others: Sequence[Case], declined: Sequence[Case], jobs: Collection[Job]
+) -> list[Stage]:
+    """Each step in order, followed by its branches.
+
+    `others` can reorder or rule out a step, never add one. `declined` were asked for the job, and handed it over.
+    """
+    takers = grouped(
+        (other.anchor, case)
+        for case in cases
+        for other in case.jobs
+        if other != job and other.sort == job.sort and other in jobs
+    )
     sides = {name: runs for name, runs in sorted(takers.items()) if len(runs) < INSEPARABLE * len(cases)}
     # What is seldom done when this job is done alone belongs to those that go with it.
     plain = [case for case in cases if not any(other.anchor in sides for other in case.jobs)]
     alone = Counter(name for case in plain for name in case.names)
     seen = {name for case in cases for name in case.names} if conversations(plain) >= MIN_PLAIN else set()
-    stages = _path(job, cases, others, {*sides, *(name for name in seen if alone[name] < BRANCH_SHARE * len(plain))})
+    foreign = {*sides, *(name for name in seen if alone[name] < BRANCH_SHARE * len(plain))}
+    if not (stages := _path(job, cases, others, foreign)):
+        return []
+    asked = [*cases, *declined]
     also = [Stage(name, runs, branch=True, side=True) for name, runs in sides.items() if not job.in_shell]
-    return stages + [stage for stage in also if stages and _is_branch(job, stage, len(cases))]
+    also = [stage for stage in also if _is_branch(job, stage, len(asked))]
+    return stages + [stage for stage in _way_out(asked) if all(each.name != stage.name for each in stages)] + also
+
+
+def _way_out(cases: Sequence[Case]) -> list[Stage]:
+    """The usual handover, if the requests for a job often end in one."""
+    takers = grouped((name, case) for case in cases for name in sorted(case.names) if is_a(HANDOVER_TOOL, name))
+    often = [name for name, runs in takers.items() if len(runs) >= HANDOVER_SHARE * len(cases)]
+    often.sort(key=lambda name: -len(takers[name]))
+    stages = [Stage(name, takers[name], branch=True) for name in often[:1] if conversations(takers[name]) > 1]
+    return [stage._replace(aside=len(stage.cases) < OWN_LINE_SHARE * len(cases)) for stage in stages]
 
 
 def _path(job: Job, cases: Sequence[Case], others: Sequence[Case], without: Collection[str]) -> list[Stage]:
     places = {case.run: _places(job, case) for case in (*others, *cases)}
-    takers: dict[str, list[Case]] = {}
-    for case in cases:
-        for name in places[case.run].keys() - without:
-            takers.setdefault(name, []).append(case)
+    takers = grouped((name, case) for case in cases for name in places[case.run].keys() - without)
     lines = {name: [use.command for case in others for use in case.uses(name)[-1:]] for name in takers if job.in_shell}
     # Two verified runs of shell work share much by chance. What the unverified ones seldom did was no part of the job.
     found = (Stage(name, runs, lines=lines.get(name, ())) for name, runs in takers.items())
@@ -79,9 +99,10 @@ def _path(job: Job, cases: Sequence[Case], others: Sequence[Case], without: Coll
     last = {stage.name: steps[-1].name for stage, _ in branches if is_a(HANDOVER_TOOL, stage.name)}
     for branch, parent in sorted(branches, key=lambda pair: mean(places[c.run][pair[0].name] for c in pair[0].cases)):
         under[parent or last.get(branch.name) or _step_before(branch, hosts, places)].append(branch)
-    return under[""] + [
-        each for step in steps for each in (step, *sorted(under[step.name], key=lambda b: not b.instead))
-    ]
+    path = under[""]
+    for step in steps:
+        path += [step, *sorted(under[step.name], key=lambda branch: (not branch.aside, not branch.instead))]
+    return path
 
 
 def _places(job: Job, case: Case) -> dict[str, int]:
@@ -117,11 +138,12 @@ def _sort_out(job: Job, stages: list[Stage], total: int) -> tuple[list[Stage], l
         others = [other for other in pending if _is_variant(stage, other, total)] if stage.name != job.anchor else []
         share = len({case.run for each in (stage, *others) for case in each.cases}) / total
         optional = stage.moves[0].acts and (job.sort == "repair" or is_a(HANDOVER_TOOL, stage.name))
-        if (share > (INSEPARABLE if optional else AGREED) or (not steps and is_anchor(job, stage.moves[0]))) and len(
-            steps
-        ) < MAX_STEPS:
+        agreed = share > (INSEPARABLE if optional else AGREED) or (not steps and is_anchor(job, stage.moves[0]))
+        if agreed and len(steps) < MAX_STEPS:
             steps.append(stage)
-            branches += [(other._replace(branch=True, instead=True), stage.name) for other in others]
+            for other in others:
+                rare = len(other.cases) < MINOR_BRANCH_SHARE * total
+                branches.append((other._replace(branch=True, instead=True, aside=rare), stage.name))
             pending = [other for other in pending if other not in others]
         elif _is_branch(job, stage, total) and len(branches) < MAX_BRANCHES:
             branches.append((stage._replace(branch=True), ""))
@@ -129,7 +151,9 @@ def _sort_out(job: Job, stages: list[Stage], total: int) -> tuple[list[Stage], l
 
 
 def _is_branch(job: Job, stage: Stage, total: int) -> bool:
-    least = BRANCH_SHARE if stage.moves[0].acts and not (job.in_shell or stage.side) else MINOR_BRANCH_SHARE
+    least = (
+        SIDE_SHARE if stage.side else BRANCH_SHARE if stage.moves[0].acts and not job.in_shell else MINOR_BRANCH_SHARE
+    )
     if job.sort == "repair" and not stage.moves[0].acts:
         return False  # Where such a look matters, it is the condition of the remedy that follows it.
     return len(stage.cases) >= least * total and conversations(stage.cases) > 1

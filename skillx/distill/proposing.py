@@ -54,13 +54,15 @@ class Proposing:
         for job in self.jobs:
             if proven(job.id) and not self.study.proof(self.study.jobs[job]):
                 continue  # The verified runs are in other clones. Claims made here must not ride on them.
-            wanted = proven(job.id) or self._seen(job) >= RECURRING or job in self._clear
+            wanted = self._seen(job) >= RECURRING or job in self._clear or (proven(job.id) and job in self._procedures)
             if self.catalogue.knows(job.id) or (wanted and not self._has_twin(job)):
                 drafting = Drafting(job, self.study, self.names, proven=proven(job.id))
                 steps = [stage.name for stage in drafting.steps]
                 if steps and (job in self.names or not (job.in_shell and all(map(self._mentions, steps)))):
                     draftings.append(drafting)
-                    if name := self.catalogue.reserve(Draft(id=job.id, name=job.name), job.anchor, steps):
+                    if name := self.catalogue.reserve(
+                        Draft(id=job.id, name=drafting.name), job.subject or job.anchor, steps
+                    ):
                         self.names[job] = name
         for drafting in draftings:
             yield (skill := drafting.skill(self.lessons))
@@ -96,6 +98,11 @@ class Proposing:
         jobs = {part.job for gist in gists for part in gist.parts if part.clear and part.ends} & self.study.jobs.keys()
         once = {job for job in jobs if self._seen(job) == 1}
         return jobs - once if len(once) > MAX_ONE_OFFS else jobs
+
+    @cached_property
+    def _procedures(self) -> set[Job]:
+        """The jobs that have taken more than a single call."""
+        return {part.job for gist in self.study.gists.values() for part in gist.parts if not part.bare}
 
     def _seen(self, job: Job) -> int:
         records = (self.study.records[run] for run in self.study.jobs[job])

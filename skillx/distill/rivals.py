@@ -8,7 +8,6 @@ from skillx.distill.conditions import state_of
 from skillx.distill.jobs import Job
 from skillx.distill.phrasings import terms_of
 from skillx.distill.study import Case, Study
-from skillx.distill.vocabulary import HANDOVER_TOOL, is_a
 
 MAX_RIVALS = 8  # The jobs with the likest names are the ones compared in full.
 RIVAL_CASES = 60
@@ -31,7 +30,7 @@ def rival_of(job: Job, jobs: Collection[Job], study: Study) -> Rival | None:
         other
         for other in jobs
         if other != job and other.project == job.project and (job.terms & other.terms or not job.in_shell)
-        if not is_a(HANDOVER_TOOL, other.anchor)  # Any request may end in one.
+        if not other.hands_over
         if job.sort == other.sort or not {job.sort, other.sort} & {"repair", "checks", "command"}
         if len(runs.intersection(study.jobs[other])) <= MAX_SHARED_RUNS * min(len(runs), len(study.jobs[other]))
     ]

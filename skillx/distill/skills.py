@@ -18,13 +18,12 @@ from skillx.distill.procedure import Stage, agree
 from skillx.distill.proposal import Claim, Proposal
 from skillx.distill.rivals import rival_of
 from skillx.distill.steps import frame_claims, step_claims, tool_of
-from skillx.distill.study import PROOF, Case, Study, conversations, ids, is_success
-from skillx.distill.vocabulary import HANDOVER_TOOL, is_a, words_of
+from skillx.distill.study import PROOF, Case, Study, conversations, grouped, ids, is_success
+from skillx.distill.vocabulary import words_of
 from skillx.distill.wording import Voice
 from skillx.evidence.phrasings import MAX_PHRASINGS
 from skillx.keys import key_of
 
-SHOWN_PHRASINGS = 4
 MAX_PITFALLS = 5
 MAX_NAMED = 3  # Steps in a description.
 MAX_ENVIRONMENTS = 3  # A job that has worked in more is not tied to any.
@@ -46,21 +45,19 @@ class Drafting:
         # Once the outside has vouched for a job, mere claims no longer shape its steps.
         self.good = [case for case in self.unfailed if proven and is_success(case.record)] or self.unfailed
         self.say = Voice(asking.speaks_chinese(self.good))
-        self.stages = agree(job, self.good, self.unfailed, study.jobs)
+        self.weight = asking.weights(job, self.unfailed, study)
+        self.title = asking.chinese_title(job, self.unfailed, self.weight) if self.say.chinese else job.title
+        self.name = slug(self.title) or job.id
+        self.stages = agree(job, self.good, self.unfailed, self._declined(), study.jobs)
         self.steps = [stage for stage in self.stages if not stage.branch and stage.name != EDIT]
 
     def skill(self, lessons: Sequence[Lesson]) -> Proposal:
-        job, say, good = self.job, self.say, self.good
-        weight = asking.weights(job, self.unfailed, self.study)
+        job, say, good, weight, title = self.job, self.say, self.good, self.weight, prose(self.title)
         said = self._said()
-        # Any request may end in a handover, so only those that ask for one say when to use it.
-        outright = [text for text in said if is_a(HANDOVER_TOOL, job.anchor) and job.terms & terms_of(text)]
-        phrasings = asking.telling(outright, weight, SHOWN_PHRASINGS)
-        phrasings = phrasings or asking.telling(said, weight, SHOWN_PHRASINGS, strict=True)
-        title = prose(asking.chinese_title(job, self.unfailed, weight) if say.chinese else job.title)
+        phrasings = asking.phrasings(job, self.unfailed, weight)
         head = Draft(
             id=job.id,
-            name=self.names.get(job, job.name),
+            name=self.names.get(job, self.name),
             title=title,
             description=self._description(title, phrasings[:1]),
             tags=tuple(asking.tags(job, self.unfailed, weight)),
@@ -72,14 +69,19 @@ class Drafting:
         troubled = self.cases + self._strays()
         failures = failure_claims(job, self.stages, troubled, say)
         scope = list(scope_claims(head.projects, head.environments, ids(good), say))
+        boundaries = list(self._boundaries(troubled, scoped=bool(scope)))
+        # What a boundary quotes stands under the pitfalls too, so any other failure with an error tells more.
+        refusals = {code(error) for _, error in errors(self.stages, troubled)}
+        told = {error for error in refusals for claim in boundaries if error in claim.line.text}
+        untold = [claim for claim in failures if any(error in claim.line.text for error in refusals - told)]
         claims = (
             *(said[text] for text in phrasings),
             *step_claims(job, self.stages, good, titles, say),
             *frame_claims(job, self.stages, self.study.background, say),
-            *self._boundaries(troubled, scoped=bool(scope)),
+            *boundaries,
             *scope,
             *self._pitfalls(lessons, troubled),
-            *failures[:1],
+            *(untold if told and untold else failures)[:1],
         )
         # A request that led to several jobs would teach this one the others' words too.
         openings = [
@@ -103,7 +105,7 @@ class Drafting:
             sentence = "ask first" if tool == CONFIRM else "do first"
             head = Draft(
                 id=key_of("before", self.job.id, tool),
-                name=slug(f"{first} before {self.job.name}"),
+                name=slug(f"{first} before {self.job.title}"),
                 kind="experience",
                 description=self.say.sentence(sentence, tool=code(tool), anchor=code(self.job.anchor)),
                 projects=skill.head.projects,
@@ -113,13 +115,19 @@ class Drafting:
             yield Proposal(head=head, support=dict.fromkeys(ids(cases)), dictated=dictated)
 
     def _said(self) -> dict[str, Claim]:
-        speakers: dict[str, list[Case]] = {}
-        for case in self.unfailed:
-            for text in case.said(self.job):
-                speakers.setdefault(text, []).append(case)
+        speakers = grouped((text, case) for case in self.unfailed for text in case.said(self.job))
         return {
             text: Claim("when_to_use", Line(self.say.quoted(prose(text))), ids(by)) for text, by in speakers.items()
         }
+
+    def _declined(self) -> list[Case]:
+        """The successes whose requests had this job's most telling word, and which handed it over undone."""
+        if self.job.sort != "action" or self.job.hands_over or not self.weight:
+            return []
+        word = max(sorted(self.weight), key=self.weight.__getitem__)
+        handovers = (job for job in self.study.jobs if job.hands_over)
+        cases = (case for job in handovers for case in self.study.cases(job) if is_success(case.record))
+        return [case for case in cases if word in terms_of(case.notes.request)]
 
     def _strays(self) -> list[Case]:
         """The failed runs that set out on this job's path, and broke off."""
@@ -146,7 +154,10 @@ class Drafting:
         """The rival job, and what a step refuses. A refusal that a run got past counts only for want of any other."""
         if rival := rival_of(self.job, self.names, self.study):
             parts = {"job": self._title(rival.job), "fact": code(rival.state), "skill": code(self.names[rival.job])}
-            line = self.say.sentence("other state" if rival.state else "other job", **parts)
+            is_branch = any(stage.name == rival.job.anchor for stage in self.stages if stage.side)
+            line = self.say.sentence(
+                "other state" if rival.state else "side job" if is_branch else "other job", **parts
+            )
             yield Claim("not_for", Line(line), ids(rival.cases))
         for (step, error), met in errors(self.stages, cases).items() if not (rival and rival.state) else ():
             final = all(case.uses(step)[-1].failed for case in met) and any(case.failed for case in met)

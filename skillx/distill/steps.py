@@ -11,7 +11,7 @@ from skillx.distill.commands import agreed_command
 from skillx.distill.conditions import ALWAYS, MIN_RULE_CONVERSATIONS, condition, state_of
 from skillx.distill.jobs import Job
 from skillx.distill.moves import EDIT
-from skillx.distill.procedure import AGREED, MINOR_BRANCH_SHARE, Stage
+from skillx.distill.procedure import AGREED, Stage
 from skillx.distill.proposal import Claim
 from skillx.distill.study import Case, conversations, ids
 from skillx.distill.wording import Voice
@@ -28,30 +28,26 @@ def step_claims(
 ) -> Iterator[Claim]:
     """`titles` says in words what each tool that is a job of its own does."""
     asked = False
-    # Another way to do a step, which few runs took, is mentioned in that step.
-    asides = [each for each in stages if each.instead and len(each.cases) < MINOR_BRANCH_SHARE * len(cases)]
     for place, stage in enumerate(stages):
-        if stage in asides:
+        if stage.aside:
             continue
         agreed = [case for case, move in zip(stage.cases, stage.moves, strict=True) if move.agreed and move.acts]
         weighty = stage.name == job.anchor or not (job.in_shell or stage.branch)
         if weighty and not asked and len(agreed) >= REGULARLY * len(stage.cases):
             asked = True
             yield Claim("steps", Line(say.sentence("confirm")), ids(agreed))
-        text = _imperative(job, stage, {each.name for each in stages[:place]}, say)
-        if stage.branch:
-            text = _branch(job, stage, text, cases, titles, say)
-        variants = takewhile(lambda each: each.instead, stages[place + 1 :] if not stage.branch else ())
-        notes = [
-            _branch(job, each, _imperative(job, each._replace(side=True), set(), say), cases, titles, say)
-            for each in variants
-            if each in asides
-        ]
+        asides = takewhile(lambda each: each.aside, stages[place + 1 :])
+        earlier = {each.name for each in stages[:place]}
+        texts = (
+            _branch(job, each, _imperative(job, each, earlier, say), cases, titles, say) for each in (stage, *asides)
+        )
         nested = stage.branch and not all(each.branch for each in stages[:place])
-        yield Claim("steps", Line(say.sentences([text, *notes]), depth=int(nested)), ids(stage.cases))
+        yield Claim("steps", Line(say.sentences(texts), depth=int(nested)), ids(stage.cases))
 
 
 def _branch(job: Job, stage: Stage, step: str, cases: Sequence[Case], titles: Mapping[str, str], say: Voice) -> str:
+    if not stage.branch:
+        return step
     if not stage.instead:
         return say("branch", condition=condition(job, stage, cases, titles, say), step=step)
     told = [code(argument.name) for argument in _arguments(stage)[0] if argument.source in (REQUEST, USER)]
@@ -93,7 +89,7 @@ def frame_claims(job: Job, stages: Sequence[Stage], others: Sequence[Case], say:
 def _imperative(job: Job, stage: Stage, steps: set[str], say: Voice) -> str:
     if stage.name == EDIT:
         return say("edit")
-    arguments, choices = ([], {}) if stage.side else _arguments(stage)
+    arguments, choices = ([], {}) if stage.side or stage.aside else _arguments(stage)
     by_source: dict[str, list[str]] = {}
     for argument in arguments:
         values = choices.get(argument.name, [])
@@ -101,6 +97,8 @@ def _imperative(job: Job, stage: Stage, steps: set[str], say: Voice) -> str:
         by_source.setdefault(source if len(values) != 1 else "", []).append(_argument(argument, values, say))
     clauses = [_from(source, say.listed(names), say) for source, names in by_source.items()]
     details = say("with", arguments=say.clauses(clauses)) if clauses else ""
+    folder, count = Counter(move.folder for move in stage.moves).most_common(1)[0]
+    details += say("in", folder=code(folder)) if folder and count > AGREED * len(stage.cases) else ""
     repeats = sum(len({move.values for move in case.uses(stage.name)}) > 1 for case in stage.cases)
     if job.sort == "repair" and stage.name == job.anchor:
         details += say("until")

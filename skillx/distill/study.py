@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from functools import cached_property
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from skillx.distill.jobs import Job
 from skillx.distill.moves import Move
@@ -15,6 +15,8 @@ from skillx.evidence.runs import Ingested
 MAX_CASES = 200
 MAX_PER_CONVERSATION = 3  # One long conversation must not outvote the others.
 PROOF = 2  # Conversations with a verified success, before anything goes live by itself.
+
+Key = TypeVar("Key")
 
 
 class Case(NamedTuple):
@@ -56,6 +58,13 @@ def conversations(cases: Iterable[Case]) -> int:
 
 def ids(cases: Iterable[Case]) -> tuple[str, ...]:
     return tuple(case.run for case in cases)
+
+
+def grouped(pairs: Iterable[tuple[Key, Case]]) -> dict[Key, list[Case]]:
+    groups: dict[Key, list[Case]] = {}
+    for key, case in pairs:
+        groups.setdefault(key, []).append(case)
+    return groups
 
 
 class Study:

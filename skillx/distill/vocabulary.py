@@ -12,10 +12,15 @@ INCIDENTAL_TOOL = re.compile(
     r"(?: (?:output|result|table|markdown|event|session|connection|browser|file)s?)?"
     r"|(?:get|refresh|fetch) .*token|格式化.*|登录.*"
 )
-# Tools that pass a thing on. They are the job only of a run that changed nothing else.
-HANDOVER_TOOL = re.compile(
-    r"(?:notify|escalate|(?:send|post) (?:\w+ )?(?:e?mail|message|sms|notification)"
-    r"|(?:hand|transfer)\w* (?:off|over|to))\b.*|通知.*|转人工.*"
+# Tools that give a request up to somebody else. They are the job only of a run that changed nothing.
+HANDOVER_TOOL = re.compile(r"(?:escalate|handoff|(?:hand|transfer)\w* (?:off|over|to))\b.*|转人工.*")
+# Tools that fetch, shape or deliver anything at all. Their names do not say what a job is about.
+GENERIC_TOOL = re.compile(
+    r"(?:notify|(?:send|post) (?:\w+ )?(?:e?mail|message|sms|notification))\b.*|通知.*|(?:发送?|导出|生成|上传)"
+    r"(?:邮件|消息|短信|通知|文件|报表|报告|表格)|(?:(?:send|post|upload|export|publish|share|save|write|generate|create"
+    r"|build|make|render|plot|convert|summari[sz]e|aggregate|calculate|compute|run|execute|get|list|query|to|as|current"
+    r"|[eg]?mail|message|sms|slack|teams|chat|channel|webhook|file|report|summary|chart|pdf|csv|excel|xlsx|html"
+    r"|markdown|doc(?:ument)?|(?:spread)?sheet|s3|drive|sql|db|database|data|tables?|schema|totals?|date|time) ?)+"
 )
 # Tools that ask whether something works.
 PROBE_TOOL = re.compile(
@@ -47,6 +52,11 @@ CONSENT = re.compile(
 TROUBLE = re.compile(
     r"(?i)\b(?:(?:issues?|problems?) with|trouble|unable|can(?:no|['’])t|(?:not|n['’]t) work\w*|fail\w*|broken"
     r"|(?:is|are|went) down|slow|stuck)\b|无法|不能|不了|不上|故障|失败|报错|异常|很慢|太慢"
+)
+# A sentence that answers the agent, or says what is not wanted.
+REPLY = re.compile(
+    r"(?i)(?:th(?:ose|ese|at|is)(?: is| are|['’]s)|if (?:not|so|that)|in that case|no)\b"
+    r"|I(?:['’]d| would)? (?:\w+ )?(?:don['’]t|do not|rather not|can['’]t remember)\b|不用|不需要|就这些"
 )
 ASKING = re.compile(
     r"(?i)\b(?:want|need|like to|please|(?:can|could) (?:you|I|we)|help me|let['’]s|hoping)\b|想|要|请|帮|麻烦"

@@ -6,9 +6,10 @@ from typing import NamedTuple
 SENTENCES = {
     "call": ("call {tool}{details}", "调用 {tool}{details}"),
     "run": ("run {tool}{details}", "运行 {tool}{details}"),
-    "with": (" with {arguments}", "：{arguments}"),
+    "with": (" with {arguments}", "，传入 {arguments}"),
     "edit": ("make the changes to the files", "修改文件"),
     "confirm": ("ask the user to confirm, and wait for a yes", "请用户确认，得到同意后再继续"),
+    "in": (" in {folder}", "（在 {folder} 目录）"),
     "each": (", once for each", "，逐个调用"),
     "instead": (" instead", " 代替"),
     "until": (" after each change, and stop when it passes", "，每改一处就再查一次，通过即停"),
@@ -24,6 +25,7 @@ SENTENCES = {
     "if given": ("if the user gives {names}", "若用户提供 {names}"),
     "if fails": ("if {tool} fails", "若 {tool} 失败"),
     "if remains": ("if the problem remains", "若问题仍在"),
+    "if unmet": ("if the request cannot be met", "若无法满足请求"),
     "if needed": ("if needed", "如有需要"),
     "or": ("or", "或者"),
     "branch": ("{condition}: {step}", "{condition}：{step}"),
@@ -33,6 +35,7 @@ SENTENCES = {
     "output": ("{tool} returns {fields}", "{tool} 的结果包含 {fields}"),
     "other state": ("cases with {fact}: see {skill}", "{fact} 的情况：见 {skill}"),
     "other job": ("requests to {job}: see {skill}", "要求{job}的情况：见 {skill}"),
+    "side job": ("requests only to {job}: see {skill}", "仅要求{job}的情况：见 {skill}"),
     "refused": ("cases that {tool} refuses with {error}", "{tool} 以 {error} 拒绝的情况"),
     "other projects": (
         "projects other than {names}, the only place where it was seen",

@@ -50,12 +50,12 @@ def grow(shelf: Shelf, proposal: Proposal, local: Collection[str]) -> str:
     if not candidate:
         draft, own = render_card(replace(proposal.draft, name=shelf.free_name(proposal.head))), True
     elif (own := shelf.is_untouched(candidate)) and complete:
-        draft = _redrafted(candidate, proposal, candidate.version, candidate.path)
+        draft = redrafted(candidate, proposal, candidate.version, candidate.path)
         draft = candidate if candidate.fields.get("reworded_from") == draft.revision else draft
     else:
         claims = _unwritten(shelf, candidate, proposal.claims)
         draft = _with_lines(shelf, _with_steps(candidate, proposal, claims), claims)
-    if shelf.quietly and (proposal.dictated or not shelf.is_proven(card) or draft.lacks or _objections(shelf, draft)):
+    if shelf.quietly and (proposal.dictated or not shelf.is_proven(card) or draft.lacks or objections_to(shelf, draft)):
         return ""
     shelf.put(draft, candidate, own=own, dictated=proposal.dictated)
     return "created" if not candidate else "updated" if draft.text != candidate.text else ""
@@ -71,14 +71,14 @@ def promote_if_earned(shelf: Shelf, card: str) -> tuple[bool, list[str]]:
     if any(each.card == card and each.action != "merge" for each in shelf.decisions):
         return False, ["It was live once, and was taken back."]
     dictated = [DICTATED] if any(event.dictated for event in shelf.written[card].values()) else []
-    if reasons := dictated + _objections(shelf, candidate):
+    if reasons := dictated + objections_to(shelf, candidate):
         return False, reasons
     shelf.moved(candidate, make_live(shelf.change, candidate))
     shelf.ledger.record(Decision(card=card, revision=candidate.revision, action="promote", by="evidence"))
     return True, []
 
 
-def _objections(shelf: Shelf, card: Card, live: Card | None = None) -> list[str]:
+def objections_to(shelf: Shelf, card: Card, live: Card | None = None) -> list[str]:
     from skillx.review.gate import objections
 
     found = objections(shelf.change.library, card, live=live)
@@ -87,7 +87,7 @@ def _objections(shelf: Shelf, card: Card, live: Card | None = None) -> list[str]
     return [reason for reason in found if reason not in before]
 
 
-def _redrafted(card: Card, proposal: Proposal, version: str, path: str) -> Card:
+def redrafted(card: Card, proposal: Proposal, version: str, path: str) -> Card:
     return parse_card(render_card(replace(proposal.draft, name=card.name, version=version)).text, path)
 
 
@@ -114,7 +114,7 @@ def _extend(shelf: Shelf, live: Card, proposal: Proposal) -> bool:
         limits = claim.section == "not_for" and "skillx_id" not in live.fields and live.boundaries
         if claim.section != "steps" and not limits and _is_earned(shelf, claim):
             grown = _with_lines(shelf, live, [claim])
-            if grown.text != live.text and not _objections(shelf, grown, live):
+            if grown.text != live.text and not objections_to(shelf, grown, live):
                 shelf.put(grown, live, own=shelf.is_untouched(live))
                 live, extended = grown, True
     return extended
@@ -154,7 +154,7 @@ def _propose_version(shelf: Shelf, live: Card, candidate: Card | None, proposal:
     refused = shelf.written[live.id].keys() - topics_in(live).keys() - pending.keys()
     if redraft:
         claims = tuple(claim for claim in proposal.claims if claim.topic not in refused)
-        draft = _redrafted(live, replace(proposal, claims=claims), version, path)
+        draft = redrafted(live, replace(proposal, claims=claims), version, path)
     elif (grown := _with_steps(live, proposal, new)).text != live.text:
         draft = parse_card(set_field(grown, "version", version).text, path)
     else:

@@ -7,17 +7,16 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from skillx.cards.editing import replace_line, set_field
 from skillx.cards.library import Library
 from skillx.cards.model import Card, Kind, Status
 from skillx.cards.writer import Change
 from skillx.distill.notebook import Notebook
-from skillx.distill.proposal import Proposal, topic_of
+from skillx.distill.proposal import Proposal
 from skillx.distill.proposing import Proposing
 from skillx.distill.study import Study
 from skillx.evidence.learned import Lesson
 from skillx.evidence.ledger import Ledger, recording
-from skillx.evidence.phrasings import teach, unteach
+from skillx.evidence.phrasings import teach
 from skillx.git import repository_root
 from skillx.lifecycle.clashes import settle_clashes
 from skillx.lifecycle.growing import grow, promote_if_earned
@@ -65,28 +64,6 @@ def distill(
     return reports
 
 
-def unlearn(change: Change, ledger: Ledger, runs: Collection[str], *, dry_run: bool = False) -> list[CardReport]:
-    """Take out the cards and lines that only these runs supported. The ledger must still know the runs."""
-    library, gone = change.library, set(runs)
-    shelf = Shelf(change, ledger, library.read().cards)
-    notebook = Notebook(library, ledger)
-    proposals = list(all_proposals(shelf, study := Study(notebook), gone))
-    if not dry_run:
-        unteach(library, [text for run in gone & study.gists.keys() for text in notebook.notes(run).texts])
-        notebook.save(without=gone)
-    lost = {claim.topic for each in proposals for claim in (*each.claims, *each.spare) if gone.issuperset(claim.runs)}
-    reports = {}
-    for card in list(shelf.cards.values()):
-        support = shelf.support[card.id]
-        if support and gone.issuperset(support) and shelf.is_untouched(card):
-            reports[card.id] = _report(shelf, card, "removed")
-            shelf.remove(card)
-        elif (trimmed := _without(card, lost & shelf.written[card.id].keys())).text != card.text:
-            shelf.put(trimmed, card, own=shelf.is_untouched(card))
-            reports[card.id] = _report(shelf, trimmed, "trimmed")
-    return list(reports.values())
-
-
 def all_proposals(shelf: Shelf, study: Study, runs: Collection[str] | None) -> Iterator[Proposal]:
     """What the evidence says of the cards that some runs support, with nothing recorded."""
     proposing = Proposing(study, shelf, "", runs)
@@ -116,18 +93,12 @@ def _apply(
         changes[card] = changes.get(card) or done or ("strengthened" if fresh else "")
         taught[card] = proposal.requests
     # The ledger alone can prove a card whose runs are all in other clones.
-    for card in sorted(
-        (
-            {card.id for card in contents.cards if card.status == "candidate"} | changes.keys()
-            if fresh is None
-            else changes.keys()
-        )
-        - waits.keys()
-    ):
+    waiting = {card.id for card in contents.cards if card.status == "candidate" and fresh is None}
+    for card in sorted((waiting | changes.keys()) - waits.keys()):
         promoted, waits[card] = promote_if_earned(shelf, card)
         changes[card] = changes.get(card) or ("promoted" if promoted else "")
     current = ((shelf.current(card), done) for card, done in changes.items() if done)
-    reports = [_report(shelf, card, done, waits[card.id]) for card, done in current if card]
+    reports = [report_of(shelf, card, done, waits[card.id]) for card, done in current if card]
     if not dry_run:
         notebook.save()
         teach(
@@ -136,20 +107,10 @@ def _apply(
     return sorted(reports, key=lambda report: (report.kind != "skill", report.status != "live", report.name))
 
 
-def _report(shelf: Shelf, card: Card, change: str, waits: Iterable[str] = ()) -> CardReport:
+def report_of(shelf: Shelf, card: Card, change: str, waits: Iterable[str] = ()) -> CardReport:
     support = shelf.support[card.id]
     counts = len(support), shelf.verified(support)
     return CardReport(card.name, card.kind, card.status, change, *counts, card.lacks, list(waits), card.path)
-
-
-def _without(card: Card, topics: Collection[str]) -> Card:
-    lines = [line for section, lines in card.sections.items() for line in lines if topic_of(section, line) in topics]
-    for line in sorted(lines, key=lambda line: -line.number):
-        card = replace_line(card, line, None) if line.end else card
-        if line.text in card.description:  # It quotes the best phrasing, in its last sentence.
-            before = card.description.partition(line.text)[0]
-            card = set_field(card, "description", before[: max(before.rfind("."), before.rfind("。")) + 1] or card.name)
-    return card
 
 
 def _guide(library: Library) -> str:

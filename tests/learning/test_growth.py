@@ -138,6 +138,16 @@ def test_forgetting_a_run_takes_out_what_only_it_supported(ingest, runs, skillx,
     assert library.read().cards == []
 
 
+def test_a_card_is_drafted_again_without_a_forgotten_run_and_may_lose_its_proof(ingest, runs, skillx, card):
+    odd, *others = [runs.extend(environment=name) for name in ("narwhal", "staging", "staging")]
+    ingest(odd, *others)
+    skillx("forget", odd["id"])
+    assert (card("extend-rental").status, card("extend-rental").lacks) == ("live", [])
+    assert "narwhal" not in card("extend-rental").text
+    skillx("forget", others[0]["id"])
+    assert card("extend-rental").status == "candidate"
+
+
 def test_a_lost_or_damaged_cache_changes_nothing(skillx, live, library, snapshot):
     before = snapshot(library.root)
     for page in (library.cache / "notes").iterdir():

@@ -84,3 +84,21 @@ def test_a_command_that_destroys_data_waits_for_a_person(ingest, release, runs):
     report = ingest(release("1.2.0", wipe), release("1.3.0", wipe))["upload-with-twine"]
     assert report["status"] == "candidate"
     assert "git reset --hard" in report["waits"][0]
+
+
+def test_a_migration_is_a_job_though_it_follows_an_edit(ingest, runs, said):
+    work = runs.call("Edit", {"file_path": "models.py"}), runs.shell("cd api && alembic upgrade head")
+    ingest(*(runs.native("Add a phone column", *work, runs.shell("pytest", "3 passed")) for _ in range(2)))
+    assert said("migrate-database-with-alembic", "steps")[1] == "Run `alembic upgrade head` in `api`."
+    assert said("migrate-database-with-alembic", "when_to_use") == ['"Add a phone column"']
+
+
+def test_a_script_is_named_for_what_it_does(ingest, runs):
+    work = runs.shell("pnpm build"), runs.shell("./scripts/deploy.sh staging")
+    assert list(ingest(runs.native("Put main on staging", *work))) == ["deploy-staging"]
+
+
+def test_what_only_got_a_failed_command_going_again_is_no_job(ingest, runs):
+    work = runs.shell("npm test", error="Error: unsupported engine"), runs.shell("nvm use 20"), runs.shell("npm test")
+    cards = ingest(*(runs.native("Fix the totals", *work) for _ in range(3)))
+    assert [name for name, report in cards.items() if report["kind"] == "skill"] == []

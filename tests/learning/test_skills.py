@@ -144,7 +144,55 @@ def test_what_successes_did_becomes_an_experience_only_where_the_numbers_carry_i
         assert card("get-bookings-before-extend-rental").skill_refs == ("extend-rental",)
 
 
-def test_single_calls_and_a_crowd_of_one_offs_make_no_cards(ingest, runs):
+def test_a_single_call_makes_a_card_once_it_is_a_habit(ingest, runs):
+    def lock():
+        return runs.native("Lock the bicycle", runs.call("lock_bicycle", {"bicycle_id": "B-1001"}))
+
+    assert ingest(lock(), lock()) == {}
+    assert list(ingest(lock())) == ["lock-bicycle"]
+
+
+def test_two_jobs_that_end_in_the_same_generic_tool_are_two_cards(ingest, runs, write_skill, card):
+    def report(task, source):
+        calls = runs.call("get_current_date"), runs.call(source), runs.call("generate_pdf"), runs.call("send_email")
+        return runs.native(task, *calls)
+
+    steps = [f"Call `{tool}`." for tool in ("get_current_date", "get_takings", "generate_pdf", "send_email")]
+    write_skill("takings", steps=steps)
+    cards = ingest(report("Mail me last week's figures", "get_takings"), report("Report the thefts", "list_thefts"))
+    assert "send-email-with-thefts" in cards
+    assert "get_takings" not in card("send-email-with-thefts").text
+    assert "send-email-with-takings" not in cards
+
+
+@pytest.mark.parametrize(("declined", "own_line"), [(2, False), (8, True)])
+def test_requests_that_were_handed_over_undone_give_a_job_its_way_out(ingest, runs, said, declined, own_line):
+    done = [visit(runs, n, "Please close my rental", "close_rental", "open") for n in range(10)]
+    refused = [visit(runs, n, "Please close my rental", "escalate_to_staff", "lost") for n in range(declined)]
+    ingest(*(runs.extend() for _ in range(10)))
+    ingest(*done, *refused)
+    last, way_out = said("close-rental", "steps")[-1], "If the request cannot be met: call `escalate_to_staff`"
+    assert way_out in last
+    assert last.startswith(way_out) == own_line
+    assert "escalate" not in "".join(said("extend-rental", "steps"))
+
+
+@pytest.mark.parametrize(
+    "task",
+    [
+        "extend the rental for maria okonkwo by a day",
+        "extend okonkwo's rental",
+        "extend the rental of mr okonkwo",
+        "extend the rental of customer okonkwo",
+        "extend my rental, this is chidi okonkwo from the depot",
+    ],
+)
+def test_a_name_in_lower_case_is_taken_out_of_a_phrasing(ingest, runs, card, task):
+    ingest(runs.extend(task=task))
+    assert "okonkwo" not in card("extend-rental").text
+
+
+def test_bare_calls_and_a_crowd_of_one_offs_make_no_cards(ingest, runs):
     words = [a + b for a in ("ka", "lo", "mi", "nu", "po", "ra") for b in ("bek", "dor", "fin", "gal", "hum")]
     one_offs = [runs.native(f"Set up {w}", runs.call(f"get_{w}"), runs.call(f"create_{w}")) for w in words]
     assert ingest(*one_offs, *(runs.native("Ring the bell", runs.call("ring_bell")) for _ in range(5))) == {}
@@ -153,8 +201,8 @@ def test_single_calls_and_a_crowd_of_one_offs_make_no_cards(ingest, runs):
 def test_chinese_requests_make_a_chinese_card(ingest, runs, card):
     requests = ["你好，我是张伟，我想申请退还押金", "帮王芳的租单R51001申请退还押金", "车已经还了，请申请退还押金"]
     ingest(*(visit(runs, n, text, "refund_deposit", "closed") for n, text in enumerate(requests)))
-    text = card("refund-deposit").text
-    assert "# 申请退还押金" in text
+    text = card("退还押金").text
+    assert "# 退还押金" in text
     assert "请用户确认" in text
     assert not [value for value in ("张伟", "王芳", "51001") if value in text]
 
