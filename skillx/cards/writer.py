@@ -20,7 +20,6 @@ from skillx.cards.model import Card
 from skillx.errors import SkillXError
 from skillx.keys import key_of
 
-STAGING = ".skillx/staging"
 LOCK_SECONDS = 300  # Longer than any ingest holds the lock; a dead process holds none.
 
 
@@ -110,7 +109,7 @@ def replace_file(path: Path, content: bytes) -> None:
 
 
 def _apply(change: Change) -> None:
-    library, staging = change.library, change.library.file(STAGING)
+    library, staging = change.library, _staging(change.library)
     entries = [_Entry(path, _key(library.file(path)), data is None) for path, data in change.files.items()]
     try:
         staging.mkdir(parents=True)
@@ -134,7 +133,7 @@ def _finish(library: Library) -> None:
     entries = msgspec.json.decode(journal, type=list[_Entry]) if journal else []
     # Removals come last, so that a moved card is never missing.
     for number, entry in sorted(enumerate(entries), key=lambda pair: pair[1].removed):
-        target, staged = library.file(entry.path), library.file(STAGING) / str(number)
+        target, staged = library.file(entry.path), _staging(library) / str(number)
         if _key(target) != entry.before:
             continue
         if entry.removed:
@@ -150,11 +149,16 @@ def _finish(library: Library) -> None:
 
 def _tidy(library: Library, entries: list[_Entry]) -> None:
     """Remove the staging folder, and the folders that the change left empty."""
-    shutil.rmtree(library.file(STAGING), ignore_errors=True)
-    for path in (STAGING, *(entry.path for entry in entries)):
+    shutil.rmtree(_staging(library), ignore_errors=True)
+    for path in (f".skillx/{_staging(library).name}", *(entry.path for entry in entries)):
         for folder in Path(path).parents[:-1]:
             with suppress(OSError):
                 library.file(str(folder)).rmdir()
+
+
+def _staging(library: Library) -> Path:
+    """One for each data folder, as the lock is, so that no writer clears away what another user's has staged."""
+    return library.file(f".skillx/staging-{key_of(os.fsencode(library.state))}")
 
 
 def _write(path: Path, content: bytes, like: Path | None = None) -> None:
