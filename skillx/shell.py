@@ -149,7 +149,7 @@ def _program(word: str) -> str:
 
 def _operands(words: Sequence[str], valued: frozenset[str]) -> list[str]:
     pairs = zip(("", *words), words, strict=False)
-    return [word for before, word in pairs if word[:1] != "-" and before not in valued]
+    return [word for before, word in pairs if not word.startswith(("-", "+")) and before not in valued]
 
 
 def _commands(line: str, depth: int) -> list[Command]:

@@ -80,7 +80,7 @@ def command_effect(command: Command) -> Effect | None:
     in_place = name in ("sed", "perl") and any(re.match(r"-[a-zA-Z]*i|--in-place", word) for word in options)
     if in_place or EDITING_COMMAND.fullmatch(name):
         return None if command.fed and command.argv[0] == "tee" and not command.heredoc else "edit"
-    if READING_COMMAND.fullmatch(name):
+    if READING_COMMAND.fullmatch(name) and not (name.endswith(" env") and "-w" in options):
         return "edit" if command.written and " " not in name else None if command.fed else "read"
     listing = name in ("git branch", "git tag") and all(re.match(r"-[arvl]+$|--(?!del|move)", w) for w in options[1:])
     return "read" if listing or "--help" in options or options == ("--version",) else "act"

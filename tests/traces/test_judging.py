@@ -1,5 +1,7 @@
 import pytest
 
+from skillx.shell import parse
+from skillx.traces.actions import command_effect
 from skillx.traces.failures import error_line
 
 TRACEBACK = 'Traceback (most recent call last):\n  File "a.py", line 1\n    go()\napp.NotReady: load the settings first'
@@ -62,6 +64,11 @@ def test_a_command_is_judged_by_its_status_or_where_that_is_hidden_by_its_text(
 )
 def test_a_tool_is_judged_by_its_flag_or_by_how_its_result_opens(tool, output, flag, status, session, read):
     assert read(session().user("Do the job").tool(tool, {}, output, flag).records)[0].calls[0].status == status
+
+
+def test_a_toolchain_is_no_verb_and_writing_a_setting_is_no_read():
+    found = [(each.signature, command_effect(each)) for each in parse("cargo +beta bench; go env -w A=b; go env A")]
+    assert found == [("cargo bench", "act"), ("go env", "act"), ("go env", "read")]
 
 
 def test_the_line_that_names_the_error_survives_the_clipping_of_a_long_output(session, read):
