@@ -48,7 +48,7 @@ def commands() -> str:
 
 def rules() -> str:
     parts = ["# Doctor's rules", NOTE, "[review.md](review.md) says how to set or silence one."]
-    for rule in RULES:
+    for rule in RULES.values():
         parts += [f"## {rule.name}", f"Default: {rule.severity}.", rule.explanation]
     return "\n\n".join(parts) + "\n"
 
