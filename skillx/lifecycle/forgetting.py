@@ -12,7 +12,8 @@ from skillx.evidence.phrasings import unteach
 from skillx.evidence.runs import Forgotten, Ingested
 from skillx.keys import key_of
 from skillx.lifecycle.confirming import request_of
-from skillx.lifecycle.learning import CardReport, unlearn
+from skillx.lifecycle.learning import CardReport
+from skillx.lifecycle.unlearning import unlearn
 from skillx.traces.store import Store
 
 MIN_PREFIX = 4  # As in git.
