@@ -5,8 +5,8 @@ import re
 from typing import Any, cast, get_args
 
 from skillx.cards.front import UnreadableError, load_front, split
-from skillx.cards.layout import place_of
-from skillx.cards.model import Card, Line, Section, Status
+from skillx.cards.layout import Place, place_of
+from skillx.cards.model import Card, Line, Outline, Section, Status
 from skillx.cards.sections import ITEM, outline, read_sections, section_named
 from skillx.git import project_name
 
@@ -42,14 +42,13 @@ def parse_card(text: str, path: str) -> Card:
 
     status = _text(fields.get("status")).lower() if place.single else ""
     name = _text(fields.get("name")) or place.home.rpartition("/")[2] or "skill"
-    summary = " ".join(parts.body.split()) if place.kind == "experience" else ""
     return Card(
         id=_text(fields.get("skillx_id")) or place.home or name,
         name=name,
         kind=place.kind,
         status=cast(Status, status) if status in get_args(Status) else place.status,
         path=path,
-        description=_text(fields.get("description")) or summary,
+        description=_text(fields.get("description")) or _summary(place, parts.body, marks, "steps" in sections),
         version=_text(fields.get("version")) or "1",
         tags=_names(fields.get("tags")),
         environments=_names(fields.get("environments") or fields.get("environment")),
@@ -71,6 +70,14 @@ def key_line(text: str, key: str) -> int:
     return text.count("\n", 0, found.start()) + 1 if found else 1
 
 
+def _summary(place: Place, body: str, marks: Outline, has_steps: bool) -> str:
+    """What stands in for a description: an experience's sentences, or the title of a plain file of steps."""
+    if place.kind == "experience":
+        return " ".join(body.split())
+    titles = (heading.title for heading in marks.headings if heading.level == 1 and not section_named(heading.title))
+    return next(titles, "") if place.single and has_steps else ""
+
+
 def _text(value: Any) -> str:
     """Any YAML value as one line."""
     if isinstance(value, dict):
@@ -83,7 +90,9 @@ def _text(value: Any) -> str:
 def _items(value: Any) -> list[str]:
     """A section given as a front-matter key: a list, or text that may be typed as a list."""
     if isinstance(value, str) and ITEM.match(value):
-        value = re.split(f"(?m)^(?:{ITEM.pattern})", value)
+        # YAML folds a numbered list into one line, unless it follows a `|`.
+        rows = value if "\n" in value else re.sub(r" (?=\d+(?:[.)] |、))", "\n", value)
+        value = re.split(f"(?m)^(?:{ITEM.pattern})", rows)
     return list(filter(None, map(_text, value if isinstance(value, list) else [value])))
 
 

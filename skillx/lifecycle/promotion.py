@@ -126,7 +126,7 @@ def _require_whole(library: Library, card: Card, name: str) -> None:
     if lacks := card.lacks + (["a description"] if card.kind == "skill" and Line(card.description).is_filler else []):
         flags = " ".join(FLAGS[gap] for gap in lacks if gap in FLAGS)
         cure = f", or run: skillx promote {name} {flags}" if flags else "."
-        raise SkillXError(f"{card.name} lacks {' and '.join(lacks)}. Edit {file}{cure}")
+        raise SkillXError(f"{card.name} lacks {', '.join(lacks)}. Edit {file}{cure}")
     if conflicts := flaws(library, card, ["conflict-marker"]):
         raise SkillXError(f"{file}:{conflicts[0].line}: {conflicts[0].message} {conflicts[0].mend}")
 

@@ -63,6 +63,7 @@ FORMS = {
     "Chinese headings": replaced(CLEAN, CHINESE),
     "a heading in a code block": CLEAN.replace("# Weekly report", "```md\n    ```\n## Steps\n1. `nothing`\n```"),
     "front-matter keys": AS_KEYS,
+    "numbered keys": replaced(AS_KEYS, {'- "`get': "1. `get", 'dates."': "dates.", "- Call": "2. Call"}),
 }
 
 
@@ -192,3 +193,9 @@ def test_a_troubleshooting_table_reads_as_pitfalls(write_skill, library):
     table = "| Error | Cause | Fix |\n|---|---|---|\n| `Error: no token` | It expired | Log in again |\n"
     write_skill("report", more=f"\n## Troubleshooting\n{table}")
     assert library.read().cards[0].pitfalls == (("Error: no token", "", "Log in again"),)
+
+
+def test_a_plain_file_of_steps_is_described_by_its_title(write, library):
+    write("skills/deploy.md", "# Deploy the site\n\n## Steps\n1. Run `make deploy`.\n")
+    write("skills/notes.md", "# Things to try\n")
+    assert [(card.name, card.description) for card in library.read().cards] == [("deploy", "Deploy the site")]
