@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
+from itertools import takewhile
 from typing import NamedTuple
 
 from skillx.cards.quoting import code, prose
@@ -38,22 +39,28 @@ def _recurs(group: list[tuple[Incidents, Correction]]) -> bool:
 
 def _habit(group: list[tuple[Incidents, Correction]]) -> Habit:
     source, first = group[0]
-    avoid = _commonest(correction.avoid for _, correction in group)
+    use, avoid = _shared(c.use for _, c in group), _shared(c.avoid for _, c in group)
     chinese = 2 * sum(source.chinese for source, _ in group) > len(group)
-    if first.use:
+    if use:
         rather = (f"，不要用 {code(avoid)}" if chinese else f", not {code(avoid)}") if avoid else ""
-        text = f"这里用 {code(first.use)}{rather}。" if chinese else f"Use {code(first.use)} here{rather}."
+        text = f"这里用 {code(use)}{rather}。" if chinese else f"Use {code(use)} here{rather}."
     else:
         said = prose(_commonest(correction.words for _, correction in group))
         text = said[:1].upper() + said[1:] + ("." if said[-1:].isascii() else "。")
     draft = Draft(
         id=key_of("habit", source.project, first.key),
-        name=name_of(first.key if first.use else text),
+        name=name_of(first.key if use else text),
         kind="experience",
         description=text,
         projects=(source.project,) if source.project else (),
     )
     return Habit(draft, {s.run: correction.held for s, correction in group})
+
+
+def _shared(commands: Iterable[str]) -> str:
+    """The words with which all of some commands start: `pnpm`, of `pnpm add` and `pnpm test`."""
+    places = zip(*(command.split() for command in commands if command), strict=False)
+    return " ".join(words[0] for words in takewhile(lambda words: len(set(words)) == 1, places))
 
 
 def _commonest(texts: Iterable[str]) -> str:

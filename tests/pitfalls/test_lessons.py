@@ -45,7 +45,7 @@ FIXES = {
     ),
     "a mode": (
         [("./ship.sh", "bash: ./ship.sh: Permission denied"), "chmod +x ./ship.sh", "./ship.sh"],
-        "`chmod +x <path>` first",
+        "`chmod +x ./ship.sh` first",
     ),
     "an option added": (
         [("cargo build", "error: no backend was selected"), "cargo build --features tls"],
@@ -78,6 +78,57 @@ FIXES = {
             "python probe.py",
         ],
         "`storekit.bind()` before the line that fails",
+    ),
+    "a script changed by sed": (
+        [
+            script("import storekit", "storekit.count()"),
+            ("python probe.py", UNBOUND),
+            "sed -i '/^import/a storekit.bind()' probe.py",
+            "python probe.py",
+        ],
+        "`storekit.bind()` before the line that fails",
+    ),
+    "a keyword in a script": (
+        [
+            script("storekit.count(a)"),
+            ("python probe.py", UNBOUND),
+            script("storekit.count(a, lazy=True)"),
+            "python probe.py",
+        ],
+        "`lazy=True` to `storekit.count`",
+    ),
+    "a value that two runs typed alike": (
+        [("docker pull db", "no matching manifest for linux/arm64"), "docker pull --platform linux/amd64 db"],
+        "`--platform linux/amd64`",
+    ),
+    "generated code": ([("go build", "a.go:1:2: undefined: pb.Order"), "make proto", "go build"], "`make proto` first"),
+    "a dotfile": ([("make seed", NO_DATABASE), "cp .env.sample .env", "make seed"], "`cp .env.sample .env` first"),
+    "a service that was only read": (
+        [("kubectl get pods", "error: Unauthorized client"), "aws sso login", "kubectl get pods"],
+        "`aws sso login` first",
+    ),
+    "a shell that speaks Chinese": (
+        [("python a.py", "bash: python: 未找到命令"), "python3 a.py"],
+        "`python3` in place",
+    ),
+    "a name in a query": (
+        [
+            ("sql", {"q": "select total from sales"}, "Error: no such column: total"),
+            ("sql", {"q": "pragma table_info(sales)"}, "amount"),
+            ("sql", {"q": "select amount from sales"}, "7"),
+        ],
+        "`amount` in place of `total`",
+    ),
+    "a field of a body": (
+        [
+            ("post", {"body": {"a": 1}}, "Error: depot is required"),
+            ("post", {"body": {"a": 1, "depot": "north"}}, "ok"),
+        ],
+        "`depot: north`",
+    ),
+    "a command before a tool": (
+        [("ship", {}, "Error: connection refused"), "docker compose up -d db", ("ship", {}, "ok")],
+        "`docker compose up -d db` first",
     ),
     "a plain retry": ([("npm ci", TIMEOUT), "cat package.json", "sleep 5 && npm ci"], "transient"),
     "a call before": (
@@ -124,6 +175,11 @@ NO_FIXES = {
     "the bug that was reported": [("make seed", "Error: rounding of prices"), "make seed --plain"],
     "a rehearsal": [("helm upgrade web", "Error: chart cache is stale"), "helm upgrade web --dry-run"],
     "a forced push": [("git push", "error: failed to push some refs"), "git push --force"],
+    "a push forced by one letter": [("git push origin a", "error: failed to push some refs"), "git push -f origin a"],
+    "a check turned off": [("npm ci", "Error: bad certificate"), "npm config set strict-ssl false", "npm ci"],
+    "a bystander of a network error": [("npm ci", TIMEOUT), "make docs", "npm ci"],
+    "another folder": [("cargo build", "error: could not find a manifest"), "cd /srv/a && cargo build"],
+    "a verdict with no cause": [("gradle test", "BUILD FAILED in 3s"), "JAVA_HOME=/opt/jdk gradle test"],
     "a hidden status": [("make seed", NO_DATABASE), "make seed || true"],
     "a filtered error": [("make seed", NO_DATABASE), "make seed --dry | grep rows"],
     "fewer tests": [("pytest", "ValueError: bad total\n1 failed, 3 passed"), "pytest -k other"],
@@ -210,6 +266,19 @@ def test_another_missing_module_does_not_get_this_ones_fix(ingest, fix_for):
     ingest(FIXES["a package"][0])
     assert "sharp" in fix_for("Error: Cannot find module 'sharp'")
     assert fix_for("Error: Cannot find module 'redis'") == ""
+
+
+def test_an_error_in_json_is_known_by_its_message(ingest, fix_for):
+    expired = '{"errcode": 42001, "errmsg": "令牌已过期"}'
+    ingest([("ship", {}, expired), ("sign_in", {}, "ok"), ("ship", {}, "ok")])
+    assert "sign_in" in fix_for(expired)
+    assert fix_for('{"errcode": 40003, "errmsg": "收件人无效"}') == ""
+
+
+def test_a_branch_that_an_error_names_is_no_part_of_the_lesson(ingest, fix_for):
+    error = "fatal: The current branch {} has no upstream branch."
+    ingest(*([("git push", error.format(name)), f"git push -u origin {name}"] for name in ("fix-cart", "new-logo")))
+    assert fix_for(error.format("old-menu")) == "Add `-u origin <value>`."
 
 
 def test_an_exception_is_known_with_or_without_its_module(ingest, fix_for):

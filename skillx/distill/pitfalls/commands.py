@@ -1,7 +1,8 @@
 """Commands as a lesson speaks of them: which one failed, and what is left of it without its particular values."""
 
 import re
-from collections.abc import Collection
+import shlex
+from collections.abc import Collection, Sequence
 from typing import Any
 from urllib.parse import parse_qsl
 
@@ -15,7 +16,10 @@ MAX_SHOWN_WORDS = 10
 MAX_ROUTE_CHARS = 160
 
 ID_IN_ROUTE = re.compile(r"([a-z]*)/(?:\d+|[\w-]*\d{3}|[\da-f-]{12,}|\$[\w{}]+)(?![^/])")
-CHECK = re.compile(r"(?i)test|spec\b|\btox\b|\bnox\b|jest|mocha")
+CHECK = re.compile(r"(?i)test|spec\b|\btox\b|\bnox\b|jest|mocha|\bcheck$")
+PRIVATE = re.compile(r"(?i)user|name|mail|pass|token|secret|key|auth|login .* ")
+PLAIN_WORD = re.compile(r"(?!(?:\w+=)?/(?:tmp|home|Users)/)[\w./:@+,*^=$~-]{1,80}")
+PINNED = re.compile(r"[a-z][\w.-]{0,40}(?:[<>]=?|[=~!]=)[\d.*]{1,12}")
 
 
 def culprit(actions: list[Action], line: str) -> Action:
@@ -99,6 +103,8 @@ def shape(word: str) -> str:
     """A word of a command, with a placeholder for a path, a number or free text."""
     if re.fullmatch(r"[A-Z_]+=(?!/tmp|/home|/Users)[\w./:,=+-]{0,60}", word):
         return word  # A variable's value is the fix itself.
+    if PINNED.fullmatch(word):
+        return shlex.quote(word)
     if assigned := re.fullmatch(r"(?s)([\w.-]+=)(.*)", word):
         return assigned[1] + ("<value>" if "=" in assigned[2] else shape(assigned[2]))
     if word in (".", "./...", "0", "1") or word.startswith("-") or re.fullmatch(r"\w\w_\w\w\.[\w-]+", word):
@@ -119,3 +125,9 @@ def shown(command: Command, particular: Collection[str] = ()) -> str:
     if route(command):
         rest = [*(["-X", method(command)] if method(command) != "GET" else []), route(command)]
     return " ".join([*head(command), *rest][:MAX_SHOWN_WORDS])
+
+
+def typed(words: Sequence[str]) -> str:
+    """Words as they were typed, unless they hold free text, a name, a key or a path of one machine."""
+    text = " ".join(words)
+    return text if all(map(PLAIN_WORD.fullmatch, words)) and not PRIVATE.search(text) else ""

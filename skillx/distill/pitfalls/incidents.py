@@ -9,7 +9,8 @@ from msgspec.structs import replace
 
 from skillx.cards.rendering import is_chinese
 from skillx.distill.pitfalls import commands, shell_fixes, symptoms, tool_fixes
-from skillx.distill.pitfalls.differences import Try
+from skillx.distill.pitfalls.between import Try
+from skillx.distill.pitfalls.differences import echoes
 from skillx.distill.pitfalls.model import Correction, Incident, Remedy, Trail
 from skillx.distill.pitfalls.rebukes import corrections_in
 from skillx.distill.pitfalls.scripts import files_of, own_names, scripts_run
@@ -21,7 +22,6 @@ from skillx.traces.model import Call, Run, Turn
 LOOK_AHEAD = 30  # Actions or events. What works later than this was not a response to the error.
 MIN_MESSAGE_CHARS = 15  # A shorter message is in a request by chance.
 MAX_INCIDENTS = 50  # A run that met more different errors than this was flailing.
-NEVER_A_FIX = (SILENCES, PIPED_DOWNLOAD, r"(?<!\S)(?:--force|--skip\S*|--ignore\S*|--no-check\S*)(?!\S)")
 COMMANDS = ("first", "environment", "instead", "swap", "add", "line", "call first", "call instead")
 
 
@@ -102,7 +102,7 @@ def _errors(run: Run, actions: list[Action]) -> Iterator[Incident]:
 
 def _of_tool(run: Run, action: Action, line: str) -> Incident | None:
     call, at = action.call, action.event
-    if tool_fixes.is_workspace_tool(call.tool):
+    if tool_fixes.is_workspace_tool(call.tool) or (tool_fixes.code_of(call) and symptoms.is_work(line, "")):
         return None
     earlier, later = run.events[max(at - LOOK_AHEAD, 0) : at], run.events[at + 1 : at + 1 + LOOK_AHEAD]
     trail = tool_fixes.follow(call, line, (Turn("user", run.task), *earlier), later)
@@ -112,25 +112,36 @@ def _of_tool(run: Run, action: Action, line: str) -> Incident | None:
 
 def _of_command(run: Run, failed: Try, later: list[Try]) -> Incident | None:
     command, line = failed.command, failed.line
-    if _is_slip(failed, later) or (trail := shell_fixes.follow(failed, later)) is None:
+    if _is_slip(failed, later) or _is_verdict(line) or (trail := shell_fixes.follow(failed, later)) is None:
         return None
-    names_cause = symptoms.NAMES_ITS_CAUSE.search(line)
-    echoed = () if names_cause else commands.operands(command) | own_names(failed.script, line)
-    symptom = symptoms.symptom_of(line, frozenset(echoed))
+    again = next((other.command for other in later if other.command.signature == command.signature), command)
+    echoed = set() if symptoms.NAMES_ITS_CAUSE.search(line) else commands.operands(command) | echoes(failed, again)
+    symptom = symptoms.symptom_of(line, frozenset(echoed | own_names(failed.script, line)))
     remedies = [_vetted(remedy, run, failed.action) for remedy in trail.remedies]
-    if any(re.search(pattern, remedy.new + " ") for remedy in remedies for pattern in NEVER_A_FIX):
+    if any(re.search(pattern, f"{remedy.new} ") for remedy in remedies for pattern in (SILENCES, PIPED_DOWNLOAD)):
         remedies = []
-    guessed = symptoms.WRONG_GUESS.search(line)
-    if failed.is_work or guessed or _is_asked_about(line, run.task):
-        # These teach only if the same command then worked on the same code, in surroundings that were put right.
-        lacks_something = guessed or names_cause or symptoms.PASSING.search(line)
-        mends = ("environment", "first") if lacks_something else ("environment",)
-        remedies = [remedy for remedy in remedies if remedy.sure and remedy.kind in mends]
+    guessed, asked = symptoms.WRONG_GUESS.search(line), _is_asked_about(line, run.task)
+    if failed.is_work or guessed or asked:
+        remedies = list(_in_surroundings(remedies, failed, asked))
         # With its name masked, one missing file's fix would be served for every other.
         if not remedies or (guessed and re.search("<path>|<value>", symptom) and not re.search(r" \w+\.\w", symptom)):
             return None
     trail = Trail(tuple(remedies), trail.in_vain)
     return Incident(symptom, _tool(failed), trail, shell=True, scratch=bool(failed.script))
+
+
+def _in_surroundings(remedies: list[Remedy], failed: Try, asked: bool) -> Iterator[Remedy]:
+    """An error in the work teaches only if the same code then worked, in surroundings that were put right."""
+    lacking = (symptoms.WRONG_GUESS, symptoms.NAMES_ITS_CAUSE, symptoms.PASSING)
+    lacks = any(pattern.search(failed.line) for pattern in lacking)
+    is_finding = asked or failed.script or symptoms.ASSERTS.search(symptoms.symptom_of(failed.line))
+    for remedy in remedies:
+        # Another option mostly leaves out the work that fails.
+        changes_program = remedy.kind == "swap" and "-" not in (remedy.new[:1], remedy.old[:1])
+        if remedy.sure and (remedy.kind == "environment" or (remedy.kind == "first" and lacks)):
+            yield remedy
+        elif not is_finding and (remedy.kind == "first" or changes_program):
+            yield replace(remedy, sure=False)  # The test may be flaky.
 
 
 def _tool(failed: Try) -> str:
@@ -139,6 +150,10 @@ def _tool(failed: Try) -> str:
         return signature(command.argv[:1]) if command.argv[0] not in command.signature else ""
     # A 404 is about one route. Other errors of a web API are mostly the same on all of them.
     return commands.way(command) if symptoms.NO_ROUTE.search(failed.line) else command.signature
+
+
+def _is_verdict(line: str) -> bool:
+    return bool(symptoms.VERDICT.search(symptoms.SPEAKER.sub("", line)))
 
 
 def _is_asked_about(line: str, task: str) -> bool:
@@ -155,7 +170,7 @@ def _is_slip(failed: Try, later: list[Try]) -> bool:
     filters = [command.signature for command in parse(failed.action.call.command) if command.fed]
     if speaker in filters and speaker != failed.action.signature:
         return True
-    if failed.action.effect != "act":
+    if failed.action.effect != "act" and " " not in failed.action.signature:  # With a verb, it asks a service.
         return not (symptoms.BAD_OPTION.search(line) or symptoms.UNAVAILABLE.search(symptoms.symptom_of(line)))
     # A script that imports what its writer has yet to create.
     made = {name for step in later if step.action.effect == "edit" for name in files_of(step.action)}

@@ -5,7 +5,8 @@ from typing import Literal
 from msgspec import Struct
 
 RemedyKind = Literal[
-    "first", "environment", "route", "instead", "swap", "add", "drop", "line", "setting",  # For commands and scripts.
+    "first", "environment", "route", "instead", "swap", "add", "drop",  # For commands.
+    "line", "setting", "keyword",  # For scripts.
     "call first", "call instead", "pass", "omit", "format", "source", "ask",  # For other tools.
     "retry",
 ]  # fmt: skip
@@ -20,6 +21,8 @@ class Remedy(Struct, frozen=True, omit_defaults=True):
     """What to write or run, with particular values replaced."""
     old: str = ""
     """What it takes the place of, or the argument that it is for."""
+    typed: str = ""
+    """`new` with its paths and numbers. What two conversations typed alike is no particular value."""
     sure: bool = False
     """Nothing else changed, so one run is enough to name it as the fix."""
     dictated: bool = False

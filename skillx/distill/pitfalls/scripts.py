@@ -1,7 +1,7 @@
 """The scripts that an agent writes for itself, and the lines that made one of them run."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from skillx.distill.pitfalls.model import Remedy
@@ -20,6 +20,12 @@ IMPORT = re.compile(r"(?:import|from|use|require)\b")
 SETTING = re.compile(r"([A-Z]{4,}|[A-Za-z]+_\w+) ?=")
 CALL = re.compile(r"([\w.]+)\(")
 STATEMENT = re.compile(r"[\w.]+\(|[\w.]+\.\w+(?:\[[^\]]*\])? = |(?:import|from|use|require|export|set|with) ")
+KEYWORD = re.compile(r"\w+=(?:True|False|'[\w.-]{1,20}')")
+SED = re.compile(
+    r"(?s)(?:(?P<row>\d{1,5})|/(?P<where>[^/]+)/)? ?"
+    r"(?:s(?P<mark>[/|#])(?P<old>[^/|#]*)(?P=mark)(?P<new>[^/|#]*)(?P=mark)g?"
+    r"|(?<=[\d/ ])(?P<verb>[ai])\\?\n?(?P<lines>.+))"
+)
 
 
 class Script(NamedTuple):
@@ -76,6 +82,9 @@ def added_lines(old: Script, new: Script, output: str, error: str) -> Iterator[R
     for name in sorted({found[1] for line in added if (found := SETTING.match(line))} & set(re.findall(r"\w+", error))):
         if name not in old.text:
             yield Remedy("setting", name, f"{name} = ...")
+    if keywords := list(_keywords(set(before) - set(after), added)):
+        yield from keywords
+        return
     sure = set(before) <= set(after)
     place = re.search(rf"{re.escape(old.name) or '<(?:string|stdin)>'}(?:\", line |:)(\d{{1,5}})", output)
     if place and 0 < (number := int(place[1])) <= len(before) and before[number - 1] in after:
@@ -88,6 +97,16 @@ def added_lines(old: Script, new: Script, output: str, error: str) -> Iterator[R
     for line in fresh:
         whole = len(line) <= MAX_LINE_CHARS and line.count("(") == line.count(")")
         yield Remedy("line", _gist(line), line if whole else _gist(line), sure=sure and len(fresh) == 1)
+
+
+def _keywords(removed: set[str], added: set[str]) -> Iterator[Remedy]:
+    """The keyword arguments that calls were given, in lines that are otherwise as they were."""
+    removed = {line.replace('"', "'") for line in removed}
+    for line in sorted(line.replace('"', "'") for line in added):
+        for keyword in KEYWORD.finditer(line):
+            start, rest = line[: keyword.start()], line[keyword.end() :]
+            if start.removesuffix(", ") + rest in removed and (calls := CALL.findall(start)):
+                yield Remedy("keyword", keyword[0], keyword[0], calls[-1])
 
 
 def _gist(line: str) -> str:
@@ -103,8 +122,32 @@ def _follow_edit(action: Action, files: dict[str, str]) -> None:
     for name in files_of(action):
         if isinstance(whole, str) and whole and not appends:
             files[name] = whole
-        elif name in files:
-            files[name] = files[name].replace(old, new, 1) if isinstance(old, str) and isinstance(new, str) else ""
+        elif name in files and isinstance(old, str) and isinstance(new, str):
+            files[name] = files[name].replace(old, new, 1)
+        elif name in files and command and command.signature == "sed":
+            files[name] = _after_sed(files[name], command.argv)
+        elif name in files and not (command and command.signature == "chmod"):
+            files[name] = ""
+
+
+def _after_sed(text: str, argv: Sequence[str]) -> str:
+    """A script after `sed` has added lines or replaced plain text in it. Empty for anything cleverer."""
+    programs = [found for word in argv if (found := SED.fullmatch(word))]
+    if len(programs) != 1 or not text:
+        return ""
+    edit, rows = programs[0], text.splitlines()
+    where, old, new = (_plain(edit[name] or "") for name in ("where", "old", "new" if edit["mark"] else "lines"))
+    chosen = [int(edit["row"]) == at + 1 if edit["row"] else where in row for at, row in enumerate(rows)]
+    for at in (at for at, is_chosen in enumerate(chosen) if is_chosen):
+        if edit["mark"]:
+            rows[at] = rows[at].replace(old, new.replace("&", old), 1)
+        else:
+            rows[at] = f"{rows[at]}\n{new}" if edit["verb"] == "a" else f"{new}\n{rows[at]}"
+    return "\n".join(rows)[:MAX_SCRIPT_CHARS] if rows != text.splitlines() else ""
+
+
+def _plain(pattern: str) -> str:
+    return pattern.removeprefix("^").removesuffix("$").replace("\\n", "\n").replace("\\", "")
 
 
 def _name(path: str) -> str:

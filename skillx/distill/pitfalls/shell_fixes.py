@@ -5,9 +5,11 @@ from collections.abc import Iterator
 from urllib.parse import urlsplit
 
 from skillx.distill.pitfalls import commands, symptoms
-from skillx.distill.pitfalls.differences import Try, are_alike, changes_between, is_edit
+from skillx.distill.pitfalls.between import Try, is_edit
+from skillx.distill.pitfalls.differences import are_alike, changes_between
 from skillx.distill.pitfalls.model import Remedy, Trail
 from skillx.distill.pitfalls.scripts import is_same
+from skillx.shell import Command
 
 
 def follow(failed: Try, later: list[Try]) -> Trail | None:
@@ -22,10 +24,12 @@ def follow(failed: Try, later: list[Try]) -> Trail | None:
             between.append(other)
             continue
         edited = any(is_edit(step, failed) for step in between)
+        retried = any(remedy.kind == "retry" for remedy in in_vain)
         changes = tuple(
-            changes_between(last, other, between, edited) if again else _alternative(failed, other, between)
+            changes_between(last, other, between, edited, retried) if again else _alternative(failed, other, between)
         )
-        if commands.proves(other.action):
+        elsewhere = failed.command.words != other.command.words and not (changes or progress or edited or failed.script)
+        if commands.proves(other.action) and not elsewhere:
             # A missing program does not come back by itself: something that the trace does not show brought it.
             remedies = tuple(r for r in progress or changes if r.kind != "retry" or not failed.is_unavailable)
             return Trail(remedies, tuple(in_vain)) if remedies or not edited else None
@@ -51,7 +55,7 @@ def _is_again(failed: Try, other: Try) -> bool:
     if old.signature != new.signature or other.action.effect != failed.action.effect:
         return False
     if commands.method(old) != commands.method(new):
-        return False
+        return commands.route(old) == commands.route(new) and bool(re.search(r"(?i)\b405\b|method not", failed.line))
     if commands.route(old) == commands.route(new) or not symptoms.NO_ROUTE.search(failed.line):
         return commands.route(old) == commands.route(new)
     was, now = (urlsplit(re.sub(r"[^\w/.:-]", "", commands.address(command), flags=re.ASCII)) for command in (old, new))
@@ -64,6 +68,8 @@ def _is_alternative(failed: Try, other: Try) -> bool:
     old, new = failed.command, other.command
     if other.action.effect != failed.action.effect or old.signature == new.signature:
         return False
+    if _wrapper(old, new):
+        return True
     if (other.script and not failed.script) or symptoms.PASSING.search(failed.line) or not other.action.call.output:
         return False
     verbs = {command.signature.partition(" ")[2].rpartition(" ")[2] for command in (old, new)}
@@ -77,4 +83,13 @@ def _is_alternative(failed: Try, other: Try) -> bool:
 
 def _alternative(failed: Try, other: Try, between: list[Try]) -> Iterator[Remedy]:
     direct = all(step.action.effect == "read" for step in between)
-    yield Remedy("instead", other.command.signature, " ".join(commands.head(other.command)), sure=direct)
+    wrapper = _wrapper(failed.command, other.command)
+    head = (*wrapper, *commands.head(failed.command)) if wrapper else commands.head(other.command)
+    yield Remedy("instead", other.command.signature, " ".join(head), sure=direct)
+
+
+def _wrapper(old: Command, new: Command) -> tuple[str, ...]:
+    """The words that run the same command somewhere else, as in a container."""
+    words = new.words[: -len(old.words)]
+    is_wrapped = len(old.words) > 1 and new.words == (*words, *old.words)
+    return tuple(map(commands.shape, words)) if is_wrapped else ()

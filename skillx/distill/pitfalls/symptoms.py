@@ -7,25 +7,29 @@ from skillx.cards.quoting import one_line
 from skillx.review.hazards import PIPED_DOWNLOAD
 from skillx.review.rules.safety import INJECTIONS
 from skillx.search.symptoms import template
-from skillx.traces.failures import error_line, shows_failure
+from skillx.traces.failures import SCAN_CHARS, error_line, shows_failure
 from skillx.traces.model import Call
+from skillx.traces.values import decoded
 
 MAX_LINE_CHARS = 600
 MAX_SYMPTOM_CHARS = 130  # Room for the longest class name and one sentence: too little for a payload.
+TERSE_LINES = 3  # A program that fails and prints no more than this has said why, in whatever words.
 TELLING_WORDS = 6  # With this many plain words a message is known by its wording, and the names in it may vary.
 
 # Who is speaking, and when: a shell, an interpreter's path, a log's clock or task, a test runner's margin.
 SPEAKER = re.compile(
-    r"^(?:(?:\S*/)?(?:\(eval\)|(?:ba|z|da)?sh|python[\d.]*(?!\S* (?:command )?not found))(?::? ?(?:line )?\d+)?: ?"
-    r"|\[[^\]]*\] |E +(?=[\w.]+:)|\d{4}-\d\d-\d\d[T ][\d:.,Z+-]+ )+"
+    r"^(?:(?:\S*/)?(?:\(eval\)|(?:ba|z|da)?sh|python[\d.]*(?=: (?!(?:command )?not found|未找到)))"
+    r"(?::? ?(?:line |行 )?\d+)?[:：] ?"
+    r"|\[[^\]]*\] |│ |npm (?:ERR!|error) |E +(?=[\w.]+:)|\d{4}-\d\d-\d\d[T ][\d:.,Z+-]+ )+"
 )
 # What differs between versions of one error: its class's module, or a class that only repeats the message.
 CLASS_PATH = re.compile(r"^(?:[a-z_]\w*\.)+(?=[A-Z]\w+: )|^\w+Error: (?=No module named)")
 # The name in these is the whole point: another missing module has another fix.
 NAMES_ITS_CAUSE = re.compile(
     r"(?i)no module|find (?:module|package)|cannot import|command not found|missing|required|not (?:set|defined)"
-    r"|(?:unknown|unrecognized|invalid|illegal|unexpected|no such) (?:\w+ )?(?:flag|option|argument|command|field|key)"
-    r"|has no attribute|KeyError|environment variable|缺少"
+    r"|(?:unknown|unrecognized|invalid|illegal|unexpected|no such) (?:\w+ )?"
+    r"(?:flag|option|argument|command|field|key|column|table|function)"
+    r"|has no attribute|KeyError|environment variable|no rule to make|缺少|未找到命令|不是内部或外部命令"
 )
 # Where a message stops saying what is wrong, and starts saying what to do.
 ADVICE = re.compile(
@@ -36,22 +40,33 @@ ADVICE = re.compile(
 # An exception whose name is a sentence, such as `PoolAlreadyClosed`, says the cause. Its plain wordings are one error.
 SPEAKING_CLASS = re.compile(r"((?:[A-Z][a-z]+){3,})(?<!Error)(?<!Exception)(?<!Warning): (?:[A-Za-z ,]|'t)+")
 QUOTED = re.compile(r"""(?<![A-Za-z0-9])(?:'[^']*'|"[^"]*"|`[^`]*`|‘[^’]*’|“[^”]*”)(?![A-Za-z0-9])""")
+PLAIN_WORD = re.compile(r".[a-z-]+\d?(?: v[\d.]+)?.")
 NAME = re.compile(r"(?<=\s)(?:[A-Z]{2,}(?:_[A-Z]+)*(?=,)|[A-Za-z_]*_[\w.]*\w)(?![\w(:])")
+# A name with a number in it, such as a branch's or a version, once that number is masked.
+NUMBERED = re.compile(r"\b[A-Za-z][\w-]*-<(?:n|id)>[\w-]*|\bv\d+(?:\.\d+)+\b")
+# What a web API says inside its JSON, the most telling field first.
+MESSAGES = [
+    re.compile(rf'(?i)"(?:{field})": ?("(?:[^"\\]|\\.){{4,{MAX_LINE_CHARS}}}")')
+    for field in (r"(?:err(?:or)?_?)?(?:message|msg|description)", "detail|error|reason")
+]
 CODE = re.compile(r"(?<![\w<-])#?[A-Za-z_]*-?\d{3,}\b(?<![ (][45]\d\d)(?<!^[45]\d\d)(?![.:\]])")
 
+# That something failed, and not why. One cause's fix would be served for every other.
+VERDICT = re.compile(
+    r"^\W*(?:\w+ )?FAIL|(?i:(?<![\w.:])(?<!port )\d+ (?:\w+ )?(?:failed|errors?|issues?|problems?|exceptions?)\b"
+    r"|(?:task|tests?|build|command|compilation|script) failed|suite failed|could not compile|exit (?:status|code))"
+    r"|\*\*\* .*Error \d"
+)
 # The work itself going wrong: a test, a compiler or a linter that objects, or a slip of the pen.
 WORK = re.compile(
-    r"(?:Assertion|Syntax|Indentation|Tab|Name|UnboundLocal|Index|Recursion|ZeroDivision|Reference)Error"
+    rf"{VERDICT.pattern}|(?:Assertion|Syntax|Indentation|Tab|Name|UnboundLocal|Index|Recursion|ZeroDivision|Reference)Error"
     r"|\bFAIL|^panic:|(?i:\bassert|syntax error|parse error|failed to parse|unexpected (?:token|eof)|\bconflict\b"
-    r"|\d+ (?:\w+ )?(?:failed|errors?|issues?|problems?|exceptions?)\b"
-    r"|(?:task|tests?|build|command|compilation) failed"
-    r"|could not (?:compile|apply)|exit (?:status|code)|\*\*\* |\bexpected\b.*\bgot\b)"
+    r"|could not apply|\bexpected\b.*\bgot\b)"
     r"|^\S+\.\w+[:(]\d+|error(?: [A-Z]+\d+|\[\w+\]):"
 )
 # Once tests have run, whatever they report is about the code under test.
-TESTS_RAN = re.compile(
-    r"(?m)\b\d+ (?:passed|passing|failed|failing)\b|^(?:Ran \d+ tests?|ok|FAIL|--- FAIL)\b|Tests run:"
-)
+TESTS_RAN = re.compile(r"(?m)\b\d+ (?:passed|passing|failed|failing)\b|^(?:Ran \d+ tests?|ok|--- FAIL)\b|Tests run:")
+ASSERTS = re.compile(r"(?i)\bassert|\bexpect(?:ed)?\b|mismatch")
 MISTYPED = re.compile(r"(?:Syntax|Indentation|Tab|Name|Reference)Error")
 UNFORMATTED = re.compile(r"(?i)not (?:\w+ )?formatted|would (?:be )?reformat|code style issues")
 # A wrong guess at a path, an id or a name.
@@ -66,16 +81,19 @@ PASSING = re.compile(
     r"|\b(?:429|50[0234])\b|bad gateway|service unavailable|internal server error|overloaded|try again|hang ?up"
     r"|hung up|handshake|超时|网络|稍后|繁忙|限流"
 )
+# Nothing listens there, which a step can mend. The rest of a network's troubles heal by themselves.
+REFUSED = re.compile(r"(?i)refused|(?:failed|unable|could(?: not|n't)|cannot) (?:to )?connect|拒绝连接")
 # The program itself is missing. Python quotes the name of a missing import, and not that of a module run with `-m`.
 UNAVAILABLE = re.compile(
     r"(?i)command not found|: not found$|not recognized as|^No module named (?!')|missing script|no rule to make"
-    r"|(?:unknown|no such|not an? \w+) (?:sub)?command|no task|not installed"
+    r"|(?:unknown|no such|not an? \w+) (?:sub)?command|no task|not installed|未找到命令|不是内部或外部命令"
 )
 NO_ROUTE = re.compile(r"(?i)\b(?:404|405|410)\b|not found|method not allowed")
 SAYS_WRONG = re.compile(
     r"(?i)error|fail|fatal|denied|invalid|cannot|can't|\bno\b|\bnot\b|unknown|unable|missing|require|must|refused"
-    r"|expired|unauthori|forbidden|time[d ]+out|错误|失败|无法|[不未没缺]"
+    r"|expired|unauthori|forbidden|time[d ]+out|went wrong|错误|失败|无法|[不未没缺]"
 )
+NO_SUCH_NAME = re.compile(r"(?i)\b(?:column|table|relation|function|field|identifier|view)\b|字段|函数|[列表]")
 BAD_OPTION = re.compile(
     r"(?i)(?:unknown|unrecognized|invalid|illegal|no such) (?:flag|option|argument)|unexpected argument"
 )
@@ -88,19 +106,17 @@ def symptom_of(line: str, values: frozenset[str] = frozenset()) -> str:
     Only the first sentence is kept: the rest is advice, and tool output must not become an instruction.
     """
     text = CLASS_PATH.sub("", SPEAKER.sub("", one_line(line[:MAX_LINE_CHARS])))
-    text = ADVICE.split(text)[0].rstrip(".")
+    text = re.sub(r"^[\w-]+\.[a-z]+(?=[:(]\d)", "<path>", ADVICE.split(text)[0].rstrip("."))
     if named := SPEAKING_CLASS.fullmatch(text):
         return named[1]
     for value in sorted(values, key=lambda value: (-len(value), value)):
         if len(value) > 2 and value.lower() in text.lower():
             text = re.sub(rf"(?i)(?<![\w<-]){re.escape(value)}(?![\w>-])", "<value>", text)
     if not (NAMES_ITS_CAUSE.search(text) or WRONG_GUESS.search(text)):
-        text = QUOTED.sub(
-            lambda found: found[0] if re.fullmatch(r".[a-z-]+\d?(?: v[\d.]+)?.", found[0]) else "'<value>'", text
-        )
+        text = QUOTED.sub(lambda found: found[0] if PLAIN_WORD.fullmatch(found[0]) else "'<value>'", text)
         if len(re.findall(r"(?<= )[A-Za-z]+\b", text)) >= TELLING_WORDS:
             text = NAME.sub("<name>", text)
-    text = CODE.sub("<id>", template(text)).rstrip(" .:,")
+    text = NUMBERED.sub("<value>", CODE.sub("<id>", template(text))).rstrip(" .:,")
     return text if len(text) <= MAX_SYMPTOM_CHARS else text[:MAX_SYMPTOM_CHARS].rsplit(" ", 1)[0] + " …"
 
 
@@ -110,6 +126,10 @@ def is_quotable(symptom: str) -> bool:
     return bool(words) and not any(re.search(pattern, symptom) for pattern in (INJECTIONS, PIPED_DOWNLOAD))
 
 
+def heals_itself(line: str) -> bool:
+    return bool(PASSING.search(line)) and not REFUSED.search(line)
+
+
 def is_work(line: str, output: str) -> bool:
     """Whether an error is about the code being written, and so gone for good once that is mended."""
     found = WORK.search(SPEAKER.sub("", line[:MAX_LINE_CHARS])) or TESTS_RAN.search(output)
@@ -117,10 +137,24 @@ def is_work(line: str, output: str) -> bool:
 
 
 def line_of(call: Call, program: str = "") -> str:
-    """The line that names a call's error. Where a command's output has none, its own last word, if it says any."""
-    text = call.error or call.output
-    line = error_line(text)
-    if not call.command or shows_failure(line) or SAYS_WRONG.search(line):
+    """The line that says why a call failed. Empty for a command that does not say."""
+    line = error_line(call.error or call.output)
+    text = f"{call.output[:SCAN_CHARS]}\n{call.error[:SCAN_CHARS]}".strip()
+    if text[:1] in ("{", "[") or '{"' in line or not call.command:
+        said = (found[1] for pattern in MESSAGES if (found := pattern.search(text)))
+        if isinstance(message := decoded(f"[{next(said, '')}]"), list) and message:
+            return str(message[0])
+    if not call.command:
         return line
-    own = re.search(rf"(?m)^{re.escape(program)}: .*", text)
+    rows = [row.strip() for row in text.splitlines() if row.strip()]
+    if VERDICT.search(line) and not TESTS_RAN.search(text):
+        causes = (row for row in rows if not VERDICT.search(row))
+        line = next((row for row in causes if SAYS_WRONG.search(row) or len(rows) <= TERSE_LINES), line)
+    if line.endswith(":") and line.count(" ") < TELLING_WORDS and line in rows[:-1]:  # A heading.
+        return rows[rows.index(line) + 1]
+    if shows_failure(line) or SAYS_WRONG.search(line):
+        return line
+    own = [row for row in rows if row.startswith(f"{program}: ")]
+    if len(rows) <= TERSE_LINES:
+        own += [row for row in rows if SAYS_WRONG.search(row) or row.count(" ") >= TELLING_WORDS]
     return own[0] if own else line if re.match(r"[\w.]+: ", line) else ""

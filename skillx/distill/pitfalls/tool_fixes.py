@@ -2,15 +2,20 @@
 
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from difflib import SequenceMatcher
 from typing import Any
 
+from msgspec.structs import replace
+
 from skillx.distill.arguments import CHOICE, FORMATS, is_personal, leaves
+from skillx.distill.pitfalls.commands import shown, typed
 from skillx.distill.pitfalls.model import Remedy, Trail
-from skillx.distill.pitfalls.symptoms import PASSING, line_of, symptom_of
+from skillx.distill.pitfalls.scripts import Script, added_lines
+from skillx.distill.pitfalls.symptoms import NO_SUCH_NAME, PASSING, heals_itself, line_of, symptom_of
 from skillx.distill.vocabulary import BROWSING_TOOL, is_a
 from skillx.search.analysis import words
-from skillx.traces.actions import tool_effect
+from skillx.traces.actions import actions_in, tool_effect
 from skillx.traces.model import Call, Turn
 
 JSON_TYPES = {bool: "boolean", int: "integer", float: "number", str: "string", list: "array", dict: "object"}
@@ -19,6 +24,8 @@ BAD_VALUE = re.compile(
 )
 KEY = re.compile(r"-{0,2}[^\W\d][\w.-]{0,39}")
 MEDIA_TYPE = re.compile(r"(?:application|text)/[\w.+-]{1,40}")
+QUERY_WORD = re.compile(r"'[^']*'|[\w.]+|[(),]")
+MAX_QUERY_WORDS = 400
 MAX_LIMIT_DIGITS = 4  # A number this short is a limit or a count; a longer one is an id.
 
 
@@ -30,10 +37,14 @@ def follow(failed: Call, line: str, earlier: Sequence[Call | Turn], later: Seque
     progress: list[Remedy] = []
     for event in later:
         if isinstance(event, Call) and event.tool == failed.tool and event.status in ("ok", "failed"):
-            changes = _changes(failed, event, line, between, asked)
-            if event.status == "ok":
+            # A network heals by itself. Until a plain retry has failed, what was done meanwhile did not mend it.
+            idle = heals_itself(line) and not in_vain and event.arguments == failed.arguments
+            changes = _changes(failed, event, line, [] if idle else between, asked)
+            if event.status == "ok" and not (progress or changes) and NO_SUCH_NAME.search(line):
+                between.append(event)  # A look at the schema, with the same tool.
+            elif event.status == "ok":
                 return Trail(tuple(progress or changes), tuple(in_vain))
-            if symptom_in(event) == symptom_in(failed):
+            elif symptom_in(event) == symptom_in(failed):
                 in_vain += changes
                 failed, between, progress = event, [], []
             else:  # Another error: this one is mended, provided that the call works in the end.
@@ -47,6 +58,12 @@ def follow(failed: Call, line: str, earlier: Sequence[Call | Turn], later: Seque
 
 def symptom_in(call: Call) -> str:
     return symptom_of(line_of(call), frozenset(values_in(call.arguments)))
+
+
+def code_of(call: Call) -> str:
+    """The program that a tool such as a notebook was given to run."""
+    code = call.arguments.get("code") or call.arguments.get("script")
+    return code if isinstance(code, str) and "(" in code else ""
 
 
 def is_workspace_tool(tool: str) -> bool:
@@ -75,21 +92,50 @@ def _stands_in(failed: Call, other: Call, line: str, later: Sequence[Call | Turn
 
 def _changes(failed: Call, again: Call, line: str, between: list[Call | Turn], asked: str) -> list[Remedy]:
     old, new = failed.arguments, again.arguments
-    steps = [event for event in between if isinstance(event, Call) and event.status == "ok"]
     if old == new:
-        # A network heals by itself: what was read meanwhile did not mend it.
-        tools = list(dict.fromkeys(s.tool for s in steps if tool_effect(s.tool) == "act" or not PASSING.search(line)))
-        tools = [tool for tool in tools if not is_workspace_tool(tool)]
-        if not tools and not any(isinstance(event, Turn) and event.role == "user" for event in between):
+        steps = dict.fromkeys(step for event in between if isinstance(event, Call) for step in _steps(event, line))
+        if not steps and not any(isinstance(event, Turn) and event.role == "user" for event in between):
             return [Remedy("retry", sure=True)]
-        return [Remedy("call first", tool, tool, sure=len(tools) == 1 and not PASSING.search(line)) for tool in tools]
-    return argument_changes(old, new, line, between, asked)
+        return [replace(step, sure=len(steps) == 1 and not PASSING.search(line)) for step in steps]
+    if code_of(failed):
+        return list(added_lines(Script("", code_of(failed)), Script("", code_of(again)), failed.output, line))
+    return list(renamings(values_in(old), values_in(new), line)) or argument_changes(old, new, line, between, asked)
+
+
+def _steps(call: Call, line: str) -> Iterator[Remedy]:
+    """What a call between two tries did that may have mended the second."""
+    for action in actions_in(call) if call.status == "ok" else ():
+        if action.command and action.effect == "act":
+            yield Remedy("first", action.signature, shown(action.command), typed=typed(action.command.words))
+        elif not (action.command or is_workspace_tool(call.tool)) and (
+            action.effect == "act" or not PASSING.search(line)
+        ):
+            yield Remedy("call first", call.tool, call.tool)
+
+
+def renamings(old: Iterable[str], new: Iterable[str], line: str) -> Iterator[Remedy]:
+    """In a query, the name that took the place of one that the error does not know."""
+    if not NO_SUCH_NAME.search(line):
+        return
+    before, after = (
+        QUERY_WORD.findall(max(texts, key=lambda text: (len(text), text), default="")) for texts in (old, new)
+    )
+    named = set(re.findall(r"\w+", symptom_of(line), re.ASCII))
+    for tag, i, _, k, _ in SequenceMatcher(None, before[:MAX_QUERY_WORDS], after[:MAX_QUERY_WORDS]).get_opcodes():
+        if tag == "replace" and len(before) > 2 and before[i] not in after:
+            was, now = before[i], after[k]
+            if was.rpartition(".")[2] in named and KEY.fullmatch(was) and KEY.fullmatch(now):
+                yield Remedy("swap", f"{was}>{now}", now, was, sure=True)
+                return
 
 
 def argument_changes(
     old: dict[str, Any], new: dict[str, Any], line: str, between: Sequence[Call | Turn] = (), asked: str = ""
 ) -> list[Remedy]:
     """How some named values were mended. `asked` is what the user said, which no card may repeat."""
+    for key in sorted(old.keys() & new.keys()):  # The fields of a body count one by one.
+        if isinstance(old[key], dict) and isinstance(new[key], dict):
+            old, new = ({**side, key: None, **side[key]} for side in (old, new))
     changed = [key for key in sorted({*old, *new}) if old.get(key) != new.get(key) and KEY.fullmatch(key)]
     found = [remedy for key in changed if (remedy := _argument(key, old, new, between, asked, line))]
     # Where most of the values changed, the agent went on to another thing.
@@ -122,13 +168,9 @@ def _argument(
     value = new if isinstance(new, str) else json.dumps(new)
     particular = is_personal(key) or re.search(r"(?i)(?:id|code|pin|number)s?$", key) or value in asked
     if (CHOICE.fullmatch(value) or MEDIA_TYPE.fullmatch(value) or _is_quantity(value)) and not particular:
-        return Remedy(
-            "pass",
-            f"{key} {value}",
-            f"{key}{' ' if key[0] == '-' else ': '}{value}",
-            key,
-            sure=sure and (old is None or bool(BAD_VALUE.search(symptom_of(line)))),
-        )
+        blamed = old is None or BAD_VALUE.search(symptom_of(line)) or (named and not _is_quantity(value))
+        setting = f"{key} {value}" if key[0] == "-" else f"{key}: {value}"
+        return Remedy("pass", f"{key} {value}", setting, key, sure=sure and bool(blamed))
     return Remedy("pass", key, key, key, sure=sure) if old is None else None
 
 

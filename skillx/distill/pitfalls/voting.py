@@ -4,6 +4,8 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from skillx.distill.pitfalls.incidents import Incidents
 from skillx.distill.pitfalls.model import Incident, Remedy
 from skillx.distill.pitfalls.symptoms import PASSING
@@ -44,7 +46,9 @@ def agreed_fix(cases: list[Case]) -> list[Remedy]:
         (case.incident.trail.remedies for case in cases), key=lambda r: (best in votes(r), len(votes(r) & parts))
     )
     order = list(dict.fromkeys(remedy.vote for remedy in fullest if remedy.vote in parts))[:MAX_PARTS]
-    return [_usual(vote, (r for case in cases for r in case.incident.trail.remedies)) for vote in order]
+    return [
+        _as_typed(_usual(vote, (r for case in cases for r in case.incident.trail.remedies)), cases) for vote in order
+    ]
 
 
 def _usual(vote: tuple[str, str], remedies: Iterable[Remedy]) -> Remedy:
@@ -52,6 +56,15 @@ def _usual(vote: tuple[str, str], remedies: Iterable[Remedy]) -> Remedy:
     spellings = Counter((remedy.new, remedy.old, remedy.kind) for remedy in remedies if remedy.vote == vote)
     (new, old, kind), count = min(spellings.items(), key=lambda item: (-item[1], len(item[0][0]), item[0]))
     return Remedy(kind, vote[1], vote[1] if kind == "line" and 2 * count <= spellings.total() else new, old)
+
+
+def _as_typed(remedy: Remedy, cases: list[Case]) -> Remedy:
+    """A remedy with its values in place of placeholders, if several conversations typed it and all did so alike."""
+    made = [
+        (r.typed, s.conversation) for s, incident in cases for r in incident.trail.remedies if r.vote == remedy.vote
+    ]
+    spellings, typists = map(set, zip(*made, strict=True))
+    return replace(remedy, new=made[0][0] or remedy.new) if len(spellings) == 1 and len(typists) >= RECURS else remedy
 
 
 def tried_in_vain(cases: list[Case]) -> list[Remedy]:

@@ -24,6 +24,7 @@ PHRASES: dict[RemedyKind, tuple[str, str]] = {
     "drop": ("leave out {old}", "去掉 {old}"),
     "line": ("put {new} before the line that fails", "在出错的那一行之前写 {new}"),
     "setting": ("set {new} in the script", "在脚本中设置 {new}"),
+    "keyword": ("pass {new} to {old}", "给 {old} 传入 {new}"),
     "call first": ("call {new} first", "先调用 {new}"),
     "call instead": ("call {new} instead", "改为调用 {new}"),
     "pass": ("pass {new}", "传入 {new}"),
