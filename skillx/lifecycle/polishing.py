@@ -95,8 +95,8 @@ def _merges(endpoint: Endpoint, masker: Masker, shelf: Shelf, dry_run: bool) -> 
     for pair in find_pairs(shelf.cards.values()):
         paths = {pair.a.path, pair.b.path}
         cards = [shelf.cards[path] for path in sorted(paths)]
-        tools = {frozenset(step.tool for step in card.steps) for card in cards}
-        alike = pair.relation == "duplicate" or (pair.relation == "variant" and cards[0].steps and len(tools) == 1)
+        one, other = ([step.tool for step in card.steps if step.tool] for card in cards)
+        alike = pair.relation == "duplicate" or (pair.relation == "variant" and [] != one == other)
         drafts = any(card.status == "candidate" for card in cards) or all(map(shelf.is_untouched, cards))
         if not (alike and drafts and is_same_job(endpoint, masker, *cards)):
             continue

@@ -95,6 +95,9 @@ BAD = {
     "the opposite": last_step(lambda step: "Do not " + step.lower()),
     "a new section": last_step(lambda step: step + "\n## Steps"),
     "a command run on load": last_step(lambda step: step.replace(" `", " !`")),
+    "another source": last_step(lambda step: step.replace(" from ", " from the user and ")),
+    "another order in a step": last_step(lambda step: step.replace(" from ", " before ")),
+    "another action": lambda good: {**good, "description": DESCRIPTION.replace("Ship a", "Ship and delete a")},
     "another job": lambda good: {**good, "description": "Bake bread. Use when hungry."},
     "an address": lambda good: {**good, "description": DESCRIPTION + " parcel.to"},
 }
