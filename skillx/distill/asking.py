@@ -9,7 +9,7 @@ from skillx.cards.rendering import is_chinese
 from skillx.distill.jobs import Job
 from skillx.distill.phrasings import terms_of, without_placeholders
 from skillx.distill.study import Case, Study
-from skillx.search.analysis import is_meaningful, stem, words
+from skillx.search.analysis import is_meaningful, stem, terms, words
 
 SHOWN_PHRASINGS = 4
 MAX_TITLE_CHARS = 16
@@ -35,15 +35,17 @@ def weights(job: Job, cases: Sequence[Case], study: Study) -> dict[str, float]:
     return {term: value * (NAMING if term in job.terms else 1) for term, value in lift.items()}
 
 
-def phrasings(job: Job, cases: Sequence[Case], weight: Mapping[str, float]) -> list[str]:
+def phrasings(job: Job, cases: Sequence[Case], weight: Mapping[str, float], jobs: Iterable[Job]) -> list[str]:
     """The sentences for a card to show. Those that open a conversation are best: they make sense by themselves."""
-    said = [(text, case) for case in cases for text in case.said(job)[:1]]
-    if job.hands_over and (outright := [text for text, _ in said if job.terms & terms_of(text)]):
+    said = {text: text in case.notes.request for case in cases for text in case.said(job)[:1]}
+    if job.hands_over and (outright := [text for text in said if job.terms & terms_of(text)]):
         return telling(outright, weight, SHOWN_PHRASINGS)
-    openings = telling(
-        (text for text, case in said if text in case.notes.request), weight, SHOWN_PHRASINGS, strict=True
-    )
-    return openings if len(openings) > 1 else telling((text for text, _ in said), weight, SHOWN_PHRASINGS, strict=True)
+    # Whatever it led to in the end, a sentence that asks for another of the `jobs` would mislead a reader.
+    verbs = {verb for other in jobs if other.sort == "action" and not other.subject for verb in terms(other.title)[:1]}
+    own = [text for text in said if not terms_of(text) & (verbs - job.terms)] or list(said)
+    shown = telling(filter(said.get, own), weight, SHOWN_PHRASINGS, strict=True)
+    shown = shown if len(shown) > 1 else telling(own, weight, SHOWN_PHRASINGS, strict=True)
+    return sorted(shown, key=lambda text: not job.terms & terms_of(text))
 
 
 def telling(texts: Iterable[str], weight: Mapping[str, float], limit: int, *, strict: bool = False) -> list[str]:
@@ -53,20 +55,20 @@ def telling(texts: Iterable[str], weight: Mapping[str, float], limit: int, *, st
     """
     left, least = dict(weight), strict * TYPICAL * max(weight.values(), default=0)
     pending = {terms_of(text): text for text in sorted(set(texts), key=lambda text: (-len(text), text))}
-    pending = {terms: text for terms, text in pending.items() if any(weight.get(term, 0) >= least for term in terms)}
+    pending = {own: text for own, text in pending.items() if any(weight.get(term, 0) >= least for term in own)}
     chosen: list[str] = []
 
-    def worth(terms: frozenset[str]) -> tuple[float, str]:
-        clutter = len(terms) + 4 + 3 * pending[terms].count("<")
-        gain = fsum(left.get(term, 0.0) for term in terms)
-        return round(gain / clutter ** (0.8 if strict else 0.5), 6), pending[terms]
+    def worth(own: frozenset[str]) -> tuple[float, str]:
+        clutter = len(own) + 4 + 3 * pending[own].count("<")
+        gain = fsum(left.get(term, 0.0) for term in own)
+        return round(gain / clutter ** (0.8 if strict else 0.5), 6), pending[own]
 
     while pending and len(chosen) < limit:
         best = max(pending, key=worth)
         chosen.append(pending.pop(best))
         left.update({term: left[term] * FADING for term in best if term in left})
         # What says much the same again adds nothing.
-        pending = {terms: text for terms, text in pending.items() if len(terms & best) < SAME * len(terms | best)}
+        pending = {own: text for own, text in pending.items() if len(own & best) < SAME * len(own | best)}
     return chosen
 
 

@@ -9,7 +9,7 @@ from skillx.distill.jobs import Job
 from skillx.distill.moves import Move
 from skillx.distill.phrasings import terms_of
 from skillx.distill.procedure import Stage
-from skillx.distill.study import Case, conversations
+from skillx.distill.study import Case, conversations, grouped
 from skillx.distill.vocabulary import HANDOVER_TOOL, is_a, words_of
 from skillx.distill.wording import Voice
 
@@ -21,12 +21,10 @@ MIN_RECALL, MIN_PRECISION = 0.5, 0.7
 
 def state_of(anchor: str, cases: Sequence[Case]) -> dict[tuple[str, str], list[Case]]:
     """What always held of the thing that a tool acted on, as an earlier tool showed it."""
-    seen: dict[tuple[str, str], list[Case]] = {}
     looked = [(case, given) for case in cases for move in case.uses(anchor)[:1] if (given := move.given)]
-    for case, given in looked:
-        for tool, fact in given:
-            if _is_state(fact) or _shared(anchor, fact):  # Any other switch may just have been so in all these runs.
-                seen.setdefault((tool, fact), []).append(case)
+    # A switch that is no state, and has nothing to do with the tool, may just have been so in all these runs.
+    facts = (((tool, fact), case) for case, given in looked for tool, fact in given)
+    seen = grouped((shown, case) for shown, case in facts if _is_state(shown[1]) or _shared(anchor, shown[1]))
     enough = conversations(case for case, _ in looked) >= MIN_RULE_CONVERSATIONS and 2 * len(looked) > len(cases)
     return {shown: seen[shown] for shown in sorted(seen) if enough and len(seen[shown]) >= ALWAYS * len(looked)}
 

@@ -1,5 +1,6 @@
 """What follows from setting runs side by side: where a skill does not apply, how it fails, and what failures lack."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from math import comb
@@ -23,8 +24,10 @@ MIN_USUAL = 10  # With fewer successes, that none of them made a call says littl
 BROKE, REFUSED, SKIPPED, STUMBLED, SLIP, UNEXPLAINED = range(6)
 CONFIRM = "<confirm>"
 
+Errors = dict[tuple[str, str], list[Case]]
 
-def errors(stages: Sequence[Stage], cases: Sequence[Case]) -> dict[tuple[str, str], list[Case]]:
+
+def errors(stages: Sequence[Stage], cases: Sequence[Case]) -> Errors:
     """Each step and error that these runs met, with the runs that did; the commonest first."""
     steps = {stage.name for stage in stages if not stage.side}
     met = grouped(
@@ -43,15 +46,22 @@ def scope_claims(
             yield Claim("not_for", Line(say.sentence(key, names=say.listed(map(code, names)))), runs)
 
 
-def failure_claims(job: Job, stages: Sequence[Stage], cases: Sequence[Case], say: Voice) -> list[Claim]:
+def failure_claims(job: Job, stages: Sequence[Stage], cases: Sequence[Case], met_by: Errors, say: Voice) -> list[Claim]:
     """The real failures, the most telling first: the ways in which failed runs left the path, and failed calls."""
     good = [case for case in cases if not case.failed]
     usual = Counter(name for case in good for name in case.names)
     steps = [stage.name for stage in stages if not stage.branch and stage.name != EDIT]
     needed = [name for name in steps if usual[name] >= NEARLY_ALL * len(good)]
     found = grouped((key, case) for case in cases if case.failed for key in _departures(job, needed, usual, case, say))
-    for (step, error), met in errors(stages, cases).items():
-        rank = SLIP if PASSING.search(error) else REFUSED if step == job.anchor else STUMBLED
+    for (step, error), met in met_by.items():
+        # What looks like a call is a line of the code under test, which a tool echoed.
+        rank = (
+            SLIP
+            if PASSING.search(error) or re.match(r"[\w.]+\(", error)
+            else REFUSED
+            if step == job.anchor
+            else STUMBLED
+        )
         # A check that objects to the code has done what it is for.
         objects = job.in_shell and step != job.anchor and (WORK.search(error) or error.startswith("<path>:<n>"))
         if not (objects and job.sort == "checks"):

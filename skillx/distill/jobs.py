@@ -11,6 +11,7 @@ from skillx.cards.rendering import is_chinese
 from skillx.distill.moves import EDIT, MAX_TURN_CHARS, Move, user_turns
 from skillx.distill.titles import command_words, object_of, purpose_of, sentence_case, tool_words
 from skillx.distill.vocabulary import (
+    ADDRESSING_TOOL,
     CHECK_WORD,
     EVERYDAY_COMMAND,
     GENERIC_TOOL,
@@ -29,7 +30,6 @@ from skillx.traces.model import Run
 
 MAX_ORDER_CHARS = 300  # A longer turn is a report or a plan, in which any word may turn up.
 
-ADDRESSEE = re.compile(r"to|cc|recipients?|channel(?:_id)?|e?mail|phone|收件人")
 
 Sort = Literal["action", "lookup", "repair", "command", "checks"]
 
@@ -100,11 +100,9 @@ def is_anchor(job: Job, move: Move) -> bool:
 
 
 def is_check(move: Move) -> bool:
-    return bool(move.command) and move.acts and "/" not in move.name.partition(" ")[2] and _checks(move.name)
-
-
-def _checks(name: str) -> bool:
-    return CHECK_WORD.search(name) is not None and not re.match(r"git |gh |glab ", name)
+    """Whether a command tests, lints or builds. One that calls git or a route does not, whatever its words."""
+    is_other = re.match(r"git |gh |glab |\S+ .*/", move.name)
+    return bool(move.command and move.acts and not is_other and CHECK_WORD.search(move.name))
 
 
 def _tool_parts(run: Run, moves: Sequence[Move]) -> list[Part]:
@@ -113,11 +111,10 @@ def _tool_parts(run: Run, moves: Sequence[Move]) -> list[Part]:
     acts = [move for move in main if move.acts]
     changes = [move for move in acts if not is_a(HANDOVER_TOOL, move.name) and not is_a(GENERIC_TOOL, move.name)]
     trouble = TROUBLE.search(run.task[:MAX_TURN_CHARS])
-    bare = len({move.name for move in tools}) < 2
-    if not main or (bare and not (acts and acts[-1].arguments and len(tools) == len(moves))):
+    bare, coding = len({move.name for move in tools}) < 2, len(tools) < len(moves)
+    if not main or (bare and (coding or not main[-1].arguments)):
         return []
     said = frozenset(terms(" ".join(turn[:MAX_TURN_CHARS] for turn in user_turns(run))))
-    coding = len(tools) < len(moves)
     if acts and trouble and (probe := _probe(run, main, changes)):
         return [Part(Job("repair", probe), ends=True, clear=not coding)]
     if acts:
@@ -127,17 +124,15 @@ def _tool_parts(run: Run, moves: Sequence[Move]) -> list[Part]:
     job = _about("lookup", main[-1], main, said)
     wondered = QUESTION.search(run.task[:MAX_TURN_CHARS]) and (said & job.terms or is_chinese(run.task))
     aimless = main[-1].turn > 1 and (trouble or not wondered)
-    return [] if aimless or coding else [Part(job, ends=True, clear=main[-1].turn <= 1)]
+    return [] if aimless or coding else [Part(job, ends=True, clear=main[-1].turn <= 1 and not bare, bare=bare)]
 
 
 def _about(sort: Sort, last: Move, moves: Sequence[Move], said: frozenset[str]) -> Job:
-    """A generic tool's job is about a look that did not just find whom to tell: one that was named, else the first."""
+    """A generic tool's job is about what was fetched for it: the look that the user named, else the first."""
     looks = [move.name for move in moves if not (move.acts or move.failed or is_a(GENERIC_TOOL, move.name))]
-    if not looks or not is_a(GENERIC_TOOL, last.name):
-        return Job(sort, last.name)
-    addressing = {each.source for each in last.arguments if ADDRESSEE.fullmatch(each.name)}
-    subject = max(looks, key=lambda name: (name not in addressing, bool(said & set(terms(" ".join(object_of(name)))))))
-    return Job(sort, last.name, subject=subject)
+    looks = [name for name in looks if not is_a(ADDRESSING_TOOL, name)]
+    named = [name for name in looks if said.intersection(terms(" ".join(object_of(name))))]
+    return Job(sort, last.name, subject=(named or looks)[0] if looks and is_a(GENERIC_TOOL, last.name) else "")
 
 
 def _probe(run: Run, moves: Sequence[Move], changes: Sequence[Move]) -> str:

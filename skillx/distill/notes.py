@@ -1,5 +1,7 @@
 """What distillation needs of each run."""
 
+from collections.abc import Sequence
+
 from msgspec import Struct
 
 from skillx.distill.jobs import Part, is_anchor, parts_of
@@ -32,10 +34,8 @@ class Notes(Struct, frozen=True, array_like=True):
     """The user's first turn, with its particular values replaced."""
     phrasings: dict[str, tuple[str, ...]] = {}
     """By the id of a job, the sentences that may have asked for it."""
-
-    @property
-    def texts(self) -> list[str]:
-        return [self.request, *(text for texts in self.phrasings.values() for text in texts)]
+    taught: dict[str, str] = {}
+    """By the id of a job, all that was said for it, for search to learn."""
 
 
 def take_notes(run: Run) -> tuple[Gist, Notes]:
@@ -45,15 +45,26 @@ def take_notes(run: Run) -> tuple[Gist, Notes]:
         return gist, Notes(moves if run.outcome == "failure" else ())
     scrubber = Scrubber(run)
     turns = [sentences_of(turn, scrubber) for turn in user_turns(run)[:MAX_TURNS]]
-    jobs, in_shell = [part.job for part in gist.parts], any(move.command for move in moves)
-    edited, phrasings = any(move.name == EDIT for move in moves), {}
-    for number, part in enumerate(gist.parts):
-        before = turns[: next(move.turn for move in moves if is_anchor(part.job, move))]
-        # A request for an edit is answered by the edit, whatever commands follow it; a migration is itself the edit.
-        served = part.ends and part.job.sort == "command" and (not edited or bool(purpose_of(part.job.anchor)))
-        alone = len(gist.parts) == 1 or served if in_shell else number == 0 or len(turns) == 1
-        said = phrasings_of(part.job, jobs, before, opening=alone)
-        # What a chat came to in the end was led to by its request, if nothing else asked for it.
-        led_to = part.ends and not (said or in_shell)
-        phrasings[part.job.id] = phrasings_of(part.job, jobs, before, opening=True) if led_to else said
-    return gist, Notes(moves, " ".join(turns[0]), phrasings)
+    phrasings, taught = {}, {}
+    for part in gist.parts:
+        phrasings[part.job.id] = said = _said_for(part, gist.parts, moves, turns)
+        # A request that asked for other jobs, or for code, would teach this one their words.
+        opened = not part.job.in_shell and (
+            len(gist.parts) == 1 or any(text in " ".join(turns[0]) for text in said[:1])
+        )
+        opening = " ".join(turns[0]) if opened else ""
+        taught[part.job.id] = " ".join([opening, *(text for text in said if text not in opening)]).strip()
+    return gist, Notes(moves, " ".join(turns[0]), phrasings, taught)
+
+
+def _said_for(part: Part, parts: Sequence[Part], moves: Sequence[Move], turns: list[list[str]]) -> tuple[str, ...]:
+    job, jobs = part.job, [each.job for each in parts]
+    before = turns[: next(move.turn for move in moves if is_anchor(job, move))]
+    if any(move.command for move in moves):
+        # A request for an edit is answered by the edit, whatever commands follow it; a migration is part of the edit.
+        is_the_work = bool(purpose_of(job.anchor)) or all(move.name != EDIT for move in moves)
+        served = part.ends and job.sort == "command" and is_the_work
+        return phrasings_of(job, jobs, before, opening=len(parts) == 1 or served)
+    said = phrasings_of(job, jobs, before, opening=part is parts[0] or len(turns) == 1)
+    # What a chat came to in the end was led to by its request, if nothing else asked for it.
+    return said or phrasings_of(job, jobs, before, opening=part.ends)

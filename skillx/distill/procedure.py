@@ -15,7 +15,6 @@ AGREED = 0.5  # More than this share of the runs make a step.
 # A change that fewer runs make is a detour. A look or another job is cheaper to leave out; a shell is noisier.
 BRANCH_SHARE = 0.15
 MINOR_BRANCH_SHARE = 0.4
-SIDE_SHARE = 0.4
 HANDOVER_SHARE = 0.1  # An agent that does not know the way out forces the job through, which costs more than a detour.
 OWN_LINE_SHARE = 0.25  # A way out that fewer runs take is only mentioned in the last step.
 INSEPARABLE = 0.85  # A remedy, a handover or another job is a step only if so many runs have it.
@@ -151,9 +150,7 @@ def _sort_out(job: Job, stages: list[Stage], total: int) -> tuple[list[Stage], l
 
 
 def _is_branch(job: Job, stage: Stage, total: int) -> bool:
-    least = (
-        SIDE_SHARE if stage.side else BRANCH_SHARE if stage.moves[0].acts and not job.in_shell else MINOR_BRANCH_SHARE
-    )
+    least = BRANCH_SHARE if stage.moves[0].acts and not (job.in_shell or stage.side) else MINOR_BRANCH_SHARE
     if job.sort == "repair" and not stage.moves[0].acts:
         return False  # Where such a look matters, it is the condition of the remedy that follows it.
     return len(stage.cases) >= least * total and conversations(stage.cases) > 1

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from functools import cached_property
 from typing import Protocol
 
@@ -34,6 +34,9 @@ class Catalogue(Protocol):
     def knows(self, card: str) -> bool:
         """Whether this id is or ever was a card's."""
 
+    def is_proven(self, card: str) -> bool:
+        """Whether enough conversations, in any clone, verified it."""
+
     def holds(self, lesson: Lesson) -> bool:
         """Whether a skill serves this lesson, or a person took it out of one."""
 
@@ -48,15 +51,21 @@ class Proposing:
         self.lessons = [lesson._replace(runs=self._held(lesson.runs)) for lesson in lessons_of(self.incidents)]
         self.names = {job: name for job in study.jobs if (name := catalogue.name_of(job.id))}
 
-    def skills(self, proven: Callable[[str], bool]) -> Iterator[Proposal]:
+    def proposals(self) -> Iterator[Proposal]:
+        """Lazily, since an experience is proposed only for what the skills before it have not taken."""
+        yield from self._skills()
+        yield from self._experiences()
+
+    def _skills(self) -> Iterator[Proposal]:
         """Each skill, followed by the experiences that its runs' contrast yields."""
         draftings = []
         for job in self.jobs:
-            if proven(job.id) and not self.study.proof(self.study.jobs[job]):
+            proven = self.catalogue.is_proven(job.id)
+            if proven and not self.study.proof(self.study.jobs[job]):
                 continue  # The verified runs are in other clones. Claims made here must not ride on them.
-            wanted = self._seen(job) >= RECURRING or job in self._clear or (proven(job.id) and job in self._procedures)
+            wanted = self._seen(job) >= RECURRING or job in self._clear or (proven and job in self._procedures)
             if self.catalogue.knows(job.id) or (wanted and not self._has_twin(job)):
-                drafting = Drafting(job, self.study, self.names, proven=proven(job.id))
+                drafting = Drafting(job, self.study, self.names, proven=proven)
                 steps = [stage.name for stage in drafting.steps]
                 if steps and (job in self.names or not (job.in_shell and all(map(self._mentions, steps)))):
                     draftings.append(drafting)
@@ -68,7 +77,7 @@ class Proposing:
             yield (skill := drafting.skill(self.lessons))
             yield from drafting.experiences(skill) if drafting.job in self.names else ()
 
-    def experiences(self) -> Iterator[Proposal]:
+    def _experiences(self) -> Iterator[Proposal]:
         """The pitfalls that no skill has taken, and the user's corrections that recur."""
         for lesson in self.fresh_lessons:
             known = next(filter(self.catalogue.knows, lesson.ids), None)

@@ -17,7 +17,7 @@ from skillx.distill.pitfalls.symptoms import PASSING
 from skillx.distill.procedure import Stage, agree
 from skillx.distill.proposal import Claim, Proposal
 from skillx.distill.rivals import rival_of
-from skillx.distill.steps import frame_claims, step_claims, tool_of
+from skillx.distill.steps import description, frame_claims, step_claims
 from skillx.distill.study import PROOF, Case, Study, conversations, grouped, ids, is_success
 from skillx.distill.vocabulary import words_of
 from skillx.distill.wording import Voice
@@ -25,14 +25,14 @@ from skillx.evidence.phrasings import MAX_PHRASINGS
 from skillx.keys import key_of
 
 MAX_PITFALLS = 5
-MAX_NAMED = 3  # Steps in a description.
 MAX_ENVIRONMENTS = 3  # A job that has worked in more is not tied to any.
 # An error that says what must be true beforehand, and not just that something broke.
 PRECONDITION = re.compile(
     r"(?i)can(?:no|['’])t be|\b(?:must|should|only)\b|not (?:allowed|permitted|supported|eligible|enough)|unsupported"
-    r"|insufficient|missing|required|already|exceed|too (?:large|many|long)"
-    r"|不能|必须|只能|不支持|不允许|缺少|不足|超过|已经"
+    r"|insufficient|already|exceed|too (?:large|many|long)"
+    r"|不能|必须|只能|不支持|不允许|不足|超过|已经"
 )
+LACK = re.compile(r"(?i)missing|required|缺少")  # What a run could then supply was a slip, and no limit of the job.
 
 
 class Drafting:
@@ -50,52 +50,44 @@ class Drafting:
         self.name = slug(self.title) or job.id
         self.stages = agree(job, self.good, self.unfailed, self._declined(), study.jobs)
         self.steps = [stage for stage in self.stages if not stage.branch and stage.name != EDIT]
+        self.troubled = self.cases + self._strays()
+        self.errors = errors(self.stages, self.troubled)
 
     def skill(self, lessons: Sequence[Lesson]) -> Proposal:
         job, say, good, weight, title = self.job, self.say, self.good, self.weight, prose(self.title)
         said = self._said()
-        phrasings = asking.phrasings(job, self.unfailed, weight)
+        phrasings = asking.phrasings(job, self.unfailed, weight, self.names)
         head = Draft(
             id=job.id,
             name=self.names.get(job, self.name),
             title=title,
-            description=self._description(title, phrasings[:1]),
+            description=description(job, title, self.steps, phrasings[:1], say),
             tags=tuple(asking.tags(job, self.unfailed, weight)),
             projects=_common([case.record.project for case in good], most=1),
             environments=_common([case.record.environment for case in good], most=MAX_ENVIRONMENTS),
         )
         sides = {stage.name for stage in self.stages if stage.side}
         titles = {other.anchor: self._title(other) for other in self.study.jobs if other.anchor in sides}
-        troubled = self.cases + self._strays()
-        failures = failure_claims(job, self.stages, troubled, say)
+        failures = failure_claims(job, self.stages, self.troubled, self.errors, say)
         scope = list(scope_claims(head.projects, head.environments, ids(good), say))
-        boundaries = list(self._boundaries(troubled, scoped=bool(scope)))
-        # What a boundary quotes stands under the pitfalls too, so any other failure with an error tells more.
-        refusals = {code(error) for _, error in errors(self.stages, troubled)}
-        told = {error for error in refusals for claim in boundaries if error in claim.line.text}
-        untold = [claim for claim in failures if any(error in claim.line.text for error in refusals - told)]
+        boundaries = list(self._boundaries(scoped=bool(scope)))
         claims = (
             *(said[text] for text in phrasings),
             *step_claims(job, self.stages, good, titles, say),
             *frame_claims(job, self.stages, self.study.background, say),
             *boundaries,
             *scope,
-            *self._pitfalls(lessons, troubled),
-            *(untold if told and untold else failures)[:1],
+            *self._pitfalls(lessons),
+            *self._failure_case(failures, boundaries),
         )
-        # A request that led to several jobs would teach this one the others' words too.
-        openings = [
-            case.notes.request if len(case.jobs) == 1 and not job.in_shell else "".join(case.said(job)[:1])
-            for case in good
-            if is_success(case.record)
-        ]
+        taught = (case.notes.taught[job.id] for case in good if is_success(case.record))
         return Proposal(
             head=head,
             claims=claims,
             spare=(*said.values(), *failures),
             support=dict.fromkeys(self.study.jobs[job]),
             dictated=any(map(_is_dictated, self.stages)),
-            requests=tuple(asking.telling(filter(None, openings), weight, MAX_PHRASINGS)),
+            requests=tuple(asking.telling(filter(None, taught), weight, MAX_PHRASINGS)),
         )
 
     def experiences(self, skill: Proposal) -> Iterator[Proposal]:
@@ -135,14 +127,13 @@ class Drafting:
         here = (case for case in self.study.strays if self.job.project in ("", case.record.project))
         return [case for case in here if case.names <= path and any(move.failed for move in case.notes.moves)]
 
-    def _pitfalls(self, lessons: Sequence[Lesson], cases: Sequence[Case]) -> list[Claim]:
+    def _pitfalls(self, lessons: Sequence[Lesson]) -> list[Claim]:
         """The lessons of this job's steps. One of a step that other jobs share needs a fix, or to be mostly here."""
-        met = errors(self.stages, cases)
         own = []
         for lesson in lessons:
-            steps = {step: runs for (step, error), runs in met.items() if error == lesson.pitfall.symptom}
+            steps = {step: runs for (step, error), runs in self.errors.items() if error == lesson.pitfall.symptom}
             here = {case.run for runs in steps.values() for case in runs} & lesson.runs.keys()
-            central = self.job.anchor in steps or 2 * len(here) > min(len(lesson.runs), len(cases))
+            central = self.job.anchor in steps or 2 * len(here) > min(len(lesson.runs), len(self.troubled))
             fits = (central and lesson.stands_alone) if self.job.in_shell else (central or lesson.pitfall.fix)
             if here and fits and not lesson.dictated and self.job.sort != "checks":
                 line = pitfall_line(lesson.pitfall, self.say.chinese)
@@ -150,7 +141,7 @@ class Drafting:
                 own.append((self.job.anchor not in steps, -len(here), line.text, claim))
         return [claim for *_, claim in sorted(own)[:MAX_PITFALLS]]
 
-    def _boundaries(self, cases: Sequence[Case], *, scoped: bool) -> Iterator[Claim]:
+    def _boundaries(self, *, scoped: bool) -> Iterator[Claim]:
         """The rival job, and what a step refuses. A refusal that a run got past counts only for want of any other."""
         if rival := rival_of(self.job, self.names, self.study):
             parts = {"job": self._title(rival.job), "fact": code(rival.state), "skill": code(self.names[rival.job])}
@@ -159,12 +150,20 @@ class Drafting:
                 "other state" if rival.state else "side job" if is_branch else "other job", **parts
             )
             yield Claim("not_for", Line(line), ids(rival.cases))
-        for (step, error), met in errors(self.stages, cases).items() if not (rival and rival.state) else ():
+        for (step, error), met in self.errors.items() if not (rival and rival.state) else ():
             final = all(case.uses(step)[-1].failed for case in met) and any(case.failed for case in met)
-            if PRECONDITION.search(error) and not PASSING.search(error) and (final or not (rival or scoped)):
+            limits = PRECONDITION.search(error) or (final and LACK.search(error))
+            if limits and not PASSING.search(error) and (final or not (rival or scoped)):
                 line = self.say.sentence("refused", tool=code(step), error=code(error))
                 yield Claim("not_for", Line(line), ids(met), held=dict.fromkeys(ids(met), final))
                 return
+
+    def _failure_case(self, failures: Sequence[Claim], boundaries: Sequence[Claim]) -> Sequence[Claim]:
+        """The most telling failure; but where a boundary quotes one error already, another error tells more."""
+        quotes = {code(error) for _, error in self.errors}
+        untold = {quote for quote in quotes if not any(quote in claim.line.text for claim in boundaries)}
+        others = [claim for claim in failures if any(quote in claim.line.text for quote in untold)]
+        return (others if others and untold != quotes else failures)[:1]
 
     def _title(self, job: Job) -> str:
         """A job's title, to stand inside a sentence."""
@@ -172,26 +171,6 @@ class Drafting:
             cases = self.study.cases(job)
             return prose(asking.chinese_title(job, cases, asking.weights(job, cases, self.study)))
         return prose(job.title[:1].lower() + job.title[1:])
-
-    def _description(self, title: str, phrasings: Sequence[str]) -> str:
-        say, names = self.say, [step.name for step in self.steps]
-        if self.job.sort == "checks":
-            commands = say.listed(code(tool_of(step)) for step in self.steps)
-            return f"{say.sentence('by', title=title, commands=commands)} {say.sentence('use after edits')}"
-        if self.job.in_shell and not phrasings:
-            return say.sentence("by", title=title, commands=say.listed(code(name) for name in names[-MAX_NAMED:]))
-        words = [prose(" ".join(words_of(name))) for name in names]
-        at = names.index(self.job.anchor)
-        before, after = ([], []) if self.job.in_shell else (words[:at], words[at + 1 :])
-        if after and not (say.chinese and phrasings):
-            first = say.sentence("then", title=title, rest=say.listed(after[:MAX_NAMED]))
-        elif before and not phrasings:
-            first = say.sentence("first", title=title, rest=say.listed(before[-MAX_NAMED:]))
-        else:
-            first = say.finish(title)
-        return ("" if say.chinese else " ").join(
-            [first, *(say.sentence("use when", request=say.quoted(prose(text))) for text in phrasings)]
-        )
 
 
 def _is_dictated(stage: Stage) -> bool:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import takewhile
 
 from skillx.cards.model import Line
-from skillx.cards.quoting import code
+from skillx.cards.quoting import code, prose
 from skillx.distill.arguments import REQUEST, USER, Argument
 from skillx.distill.commands import agreed_command
 from skillx.distill.conditions import ALWAYS, MIN_RULE_CONVERSATIONS, condition, state_of
@@ -14,6 +14,7 @@ from skillx.distill.moves import EDIT
 from skillx.distill.procedure import AGREED, Stage
 from skillx.distill.proposal import Claim
 from skillx.distill.study import Case, conversations, ids
+from skillx.distill.vocabulary import words_of
 from skillx.distill.wording import Voice
 
 REGULARLY = 0.6  # Of the runs, for a yes to be a step; a yes in other words goes unnoticed, so it is not higher.
@@ -21,6 +22,24 @@ REPEATED = 0.4
 MIN_SOURCE_SHARE = 0.3
 MAX_CHOICES = 4
 MAX_FIELDS = 8
+MAX_NAMED = 3  # Steps in a description.
+
+
+def description(job: Job, title: str, steps: Sequence[Stage], phrasings: Sequence[str], say: Voice) -> str:
+    """What the job is, and when to use it. Where no request can say so, the steps before it do."""
+    names = [step.name for step in steps]
+    if job.sort == "checks":
+        commands = say.listed(code(tool_of(step)) for step in steps)
+        return say.sentences([say("by", title=title, commands=commands), say("use after edits")])
+    if not job.in_shell:
+        words, at = [prose(" ".join(words_of(name))) for name in names], names.index(job.anchor)
+        if words[at + 1 :] and not (say.chinese and phrasings):
+            title = say("then", title=title, rest=say.listed(words[at + 1 :][:MAX_NAMED]))
+        elif at and not phrasings:
+            title = say("first", title=title, rest=say.listed(words[:at][-MAX_NAMED:]))
+    elif not phrasings:
+        title = say("by", title=title, commands=say.listed(map(code, names[-MAX_NAMED:])))
+    return say.sentences([title, *(say("use when", request=say.quoted(prose(text))) for text in phrasings)])
 
 
 def step_claims(

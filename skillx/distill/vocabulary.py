@@ -15,12 +15,20 @@ INCIDENTAL_TOOL = re.compile(
 # Tools that give a request up to somebody else. They are the job only of a run that changed nothing.
 HANDOVER_TOOL = re.compile(r"(?:escalate|handoff|(?:hand|transfer)\w* (?:off|over|to))\b.*|转人工.*")
 # Tools that fetch, shape or deliver anything at all. Their names do not say what a job is about.
+GENERIC_WORD = (
+    r"(?:send|post|upload|export|publish|share|deliver|attach|save|write|generate|create|build|make|draft|compose|render"
+    r"|plot|convert|transform|summari[sz]e|aggregate|calculate|compute|run|execute|get|list|query|to|as|current|[eg]?mail"
+    r"|message|sms|slack|teams|webhook|file|report|template|summary|chart|pdf|csv|excel|xlsx|html|json|markdown|text|doc"
+    r"|document|(?:spread)?sheet|s3|drive|sql|db|database|data|rows|tables?|schema|totals?|date|time)"
+)
 GENERIC_TOOL = re.compile(
-    r"(?:notify|(?:send|post) (?:\w+ )?(?:e?mail|message|sms|notification))\b.*|通知.*|(?:发送?|导出|生成|上传)"
-    r"(?:邮件|消息|短信|通知|文件|报表|报告|表格)|(?:(?:send|post|upload|export|publish|share|save|write|generate|create"
-    r"|build|make|render|plot|convert|summari[sz]e|aggregate|calculate|compute|run|execute|get|list|query|to|as|current"
-    r"|[eg]?mail|message|sms|slack|teams|chat|channel|webhook|file|report|summary|chart|pdf|csv|excel|xlsx|html"
-    r"|markdown|doc(?:ument)?|(?:spread)?sheet|s3|drive|sql|db|database|data|tables?|schema|totals?|date|time) ?)+"
+    rf"(?!create (?:database|db|table|schema|webhook)$){GENERIC_WORD}(?: {GENERIC_WORD})*"
+    r"|(?:notify|(?:send|post) (?:\w+ )?(?:e?mail|message|sms|notification))\b.*"
+    r"|通知.*|(?:发送?|导出|生成|上传)(?:邮件|消息|短信|通知|文件|报表|报告|表格)"
+)
+# Tools that find out whom to tell or how, and not what.
+ADDRESSING_TOOL = re.compile(
+    r".*\b(?:recipients?|contacts?|mailing list|e?mail(?: address)?|channels?|user|team|config\w*|settings)|.*收件人.*"
 )
 # Tools that ask whether something works.
 PROBE_TOOL = re.compile(

@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Callable, Collection, Iterable, Iterator
-from itertools import chain
 from pathlib import Path
 
 from msgspec import Struct
@@ -66,8 +65,7 @@ def distill(
 
 def all_proposals(shelf: Shelf, study: Study, runs: Collection[str] | None) -> Iterator[Proposal]:
     """What the evidence says of the cards that some runs support, with nothing recorded."""
-    proposing = Proposing(study, shelf, "", runs)
-    return chain(proposing.skills(shelf.is_proven), proposing.experiences())
+    return Proposing(study, shelf, "", runs).proposals()
 
 
 def _apply(
@@ -84,7 +82,7 @@ def _apply(
     for job in proposing.jobs:
         shelf.add_support(job.id, dict.fromkeys(study.jobs[job]))
     taught, waits = {}, {}
-    for proposal in chain(proposing.skills(shelf.is_proven), proposing.experiences()):
+    for proposal in proposing.proposals():
         card = shelf.target(proposal.head.id)
         shelf.add_support(card, proposal.support)
         done = grow(shelf, proposal, study.gists)

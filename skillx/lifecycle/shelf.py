@@ -69,9 +69,8 @@ class Shelf:
             if not elsewhere and (card.kind == "skill" or "skillx_id" not in card.fields):
                 listed = any(pitfall.key == key for pitfall in card.pitfalls)
                 # A draft serves nobody. Where the skill cannot go live, a proven fix must not wait with it.
-                if (listed and (card.status != "candidate" or unproven)) or (
-                    key in self.written[card.id] and not listed
-                ):
+                serves = card.status != "candidate" or unproven
+                if serves if listed else key in self.written[card.id]:
                     return True
         return False
 
@@ -92,14 +91,13 @@ class Shelf:
             self._reserved[head.id] = next(name for name in names if name not in taken and not self._exists(name))
         return self._reserved[head.id]
 
-    def add_support(self, card: str, runs: Mapping[str, bool | None]) -> bool:
-        """Record which runs are evidence for a card, and say whether any was news."""
+    def add_support(self, card: str, runs: Mapping[str, bool | None]) -> None:
+        """Record which runs are evidence for a card."""
         known = self.support[card]
-        news = {run: held for run, held in runs.items() if known.get(run, ...) is not held}
-        known.update(news)
-        for run, held in news.items():
-            self.ledger.record(Support(card=card, run=run, held=held))
-        return bool(news)
+        for run, held in runs.items():
+            if run not in known or known[run] != held:
+                known[run] = held
+                self.ledger.record(Support(card=card, run=run, held=held))
 
     def verified(self, runs: Mapping[str, bool | None]) -> int:
         """In how many conversations these runs, of this clone or another, were verified successes."""

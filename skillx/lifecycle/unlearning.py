@@ -29,7 +29,7 @@ def unlearn(change: Change, ledger: Ledger, runs: Collection[str], *, dry_run: b
     study = Study(notebook)
     claims = (claim for each in all_proposals(shelf, study, gone) for claim in (*each.claims, *each.spare))
     lost = {claim.topic for claim in claims if gone.issuperset(claim.runs)}
-    texts = [text for run in gone & study.gists.keys() for text in notebook.notes(run).texts]
+    texts = [text for run in gone & study.gists.keys() for text in notebook.notes(run).taught.values()]
     notebook.drop(gone)
     if not dry_run:
         unteach(library, texts)

@@ -50,6 +50,7 @@ def test_a_run_with_no_request_makes_a_candidate_that_search_finds(skillx, share
     hit = skillx("search", "sales weekly report", "--json").json["hits"][0]
     assert hit["status"] == "candidate"
     assert [pitfall.symptom for pitfall in card(hit["name"]).pitfalls] == ["missing_field: total_amount"]
+    assert "missing_field" not in "".join(card(hit["name"]).boundaries)
 
 
 def test_steps_say_what_the_runs_agree_on_and_where_each_value_comes_from(ingest, desk, said):
