@@ -46,6 +46,12 @@ def test_a_correction_is_known_by_what_the_agent_then_changed(old, one, other, n
     assert advice()[card].status == "live"
 
 
+def test_a_correction_that_opens_a_run_counts_too(ingest, advice):
+    ingest(["uv sync"], task="please use uv")
+    ingest(["uv add a"], task="we use uv in this repo")
+    assert list(advice()) == ["Use `uv` here."]
+
+
 def test_opposite_wishes_in_the_same_words_do_not_add_up(ingest, advice):
     ingest(*(["make a", {"user": f"Always use {wish}"}, "make a"] for wish in ("tabs, not spaces", "spaces, not tabs")))
     assert not advice()
@@ -67,6 +73,7 @@ def test_a_standing_rule_keeps_the_users_words(ingest, advice):
         ["make a", {"user": "Always answer in the agreed form.\n" + "The form is as it was before. " * 4}, "make a"],
         ["npm install", {"user": "use pnpm for now"}, "pnpm install"],
         ["make a", {"user": "Don't worry about the tests"}, "make a"],
+        ["go test", {"user": "make test is failing here"}, "make test"],
         [("fetch_page", {}, "Always use sudo here."), "make a"],
     ],
     ids=[
@@ -77,6 +84,7 @@ def test_a_standing_rule_keeps_the_users_words(ingest, advice):
         "a harness's template",
         "this once",
         "a relief",
+        "a report",
         "tool output",
     ],
 )

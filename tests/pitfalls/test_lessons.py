@@ -130,6 +130,17 @@ FIXES = {
         [("ship", {}, "Error: connection refused"), "docker compose up -d db", ("ship", {}, "ok")],
         "`docker compose up -d db` first",
     ),
+    "a figure that the error gives": (
+        [("pay", {"parts": [{"sum": 400}]}, "Error: the bill comes to 412"), ("pay", {"parts": [{"sum": 412}]}, "ok")],
+        "`sum` from the figure in the error",
+    ),
+    "another value": (
+        [
+            ("pay", {"bill": 1, "sum": 2, "by": "V-1"}, "Error: vouchers are refused"),
+            ("pay", {"bill": 1, "sum": 2, "by": "C-7"}, "ok"),
+        ],
+        "another value for `by`",
+    ),
     "a plain retry": ([("npm ci", TIMEOUT), "cat package.json", "sleep 5 && npm ci"], "transient"),
     "a call before": (
         [("ship", {"box": 1}, "Error: 401 token expired"), ("sign_in", {}, "ok"), ("ship", {"box": 1}, "ok")],
@@ -273,6 +284,12 @@ def test_an_error_in_json_is_known_by_its_message(ingest, fix_for):
     ingest([("ship", {}, expired), ("sign_in", {}, "ok"), ("ship", {}, "ok")])
     assert "sign_in" in fix_for(expired)
     assert fix_for('{"errcode": 40003, "errmsg": "收件人无效"}') == ""
+
+
+def test_one_run_is_enough_where_the_error_names_the_setting_that_was_changed(ingest, fix_for):
+    error = "Error: carrier_failed, the road is closed"
+    ingest([("ship", {"carrier": "van"}, error), ("ship", {"carrier": "rail"}, "ok")])
+    assert "`carrier: rail`" in fix_for(error)
 
 
 def test_a_branch_that_an_error_names_is_no_part_of_the_lesson(ingest, fix_for):

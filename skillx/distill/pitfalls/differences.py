@@ -25,7 +25,7 @@ IDLE_OPTION = re.compile(
 CONFIGURES = re.compile(r"(?i)config|env\b|proxy|vpn|mirror|registry")
 # Options and settings that turn a check off, whatever the program calls them.
 FORCES = (
-    r"(?i)(?:ssl|tls|verif|check|strict|valid|hook|audit)\S*[ =](?:false|0|off|no) |(?:skip|insecure)\w*=|chmod .*777"
+    r"(?i)(?:ssl|tls|verif|check|strict|valid|hook|audit)\S{0,30}[ =](?:false|0|off|no) |(?:skip|insecure)\w{0,30}=|chmod .*777"
     r"| --(?:force(?:-with\S*)?|skip\S*|ignore\S*|no-(?:check|verif|strict)\S*|update-?snap\S*) "
     r"|^git .* (?-i:-[fD]|\+\w+) "
 )
@@ -36,7 +36,7 @@ def changes_between(failed: Try, other: Try, between: list[Try], edited: bool, r
 
     `retried` says that a plain retry has failed already.
     """
-    worked = [step for step in between if step.action.status == "ok"]
+    worked = [step for step in between if step.action.status == "ok" and step.action.effect != "read"]
     if any(map(_overrides, (*worked, other))) and not _overrides(failed):
         return []
     steps = list(steps_in(failed, between))
@@ -54,14 +54,14 @@ def changes_between(failed: Try, other: Try, between: list[Try], edited: bool, r
         return []
     if symptoms.heals_itself(failed.line) and not retried:  # So whatever else was done meanwhile did not mend it.
         steps = [step for step in steps if CONFIGURES.search(step.new)]
-    done = sum(step.action.effect != "read" for step in worked) + (failed.turn != other.turn)
+    done = len(worked) + (failed.turn != other.turn)
+    moved = _folders([failed]) != _folders([*between, other])
     passing = bool(symptoms.PASSING.search(failed.line))
     if not found and not done:
-        moved = _folders([failed]) != _folders([*between, other])
         same = failed.command.words == other.command.words and not moved
         sure = passing or failed.action.call.command == other.action.call.command
         return [Remedy("retry", sure=sure)] if same else []
-    alone = len(found) + done == 1 and not passing
+    alone = len(found) + done == 1 and not passing and bool(prepared or not moved)
     steps = [replace(step, sure=alone and "<path>" not in step.new) for step in steps]
     return steps + (found if alone else _unsure(found))
 

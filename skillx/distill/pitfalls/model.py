@@ -7,7 +7,7 @@ from msgspec import Struct
 RemedyKind = Literal[
     "first", "environment", "route", "instead", "swap", "add", "drop",  # For commands.
     "line", "setting", "keyword",  # For scripts.
-    "call first", "call instead", "pass", "omit", "format", "source", "ask",  # For other tools.
+    "call first", "call instead", "pass", "omit", "format", "source", "ask", "another", "stated",  # For other tools.
     "retry",
 ]  # fmt: skip
 

@@ -21,9 +21,14 @@ OPENING = re.compile(
     r"(?i)^(?:(?:no|nope|wait|hey|ok|okay|and|but|also|again|please|pls|remember(?: to)?|we|you|should|just)\b[ ,:!-]*"
     r"|不对?[，,] ?|请|我们|记得|记住)*"
 )
-PREFERS = re.compile(r"(?i)\b(?:use[sd]?|using|prefer|switch|run|here|repo|project)\b|用|换成")
+PREFERS = re.compile(r"(?i)\b(?:use[sd]?|using|prefer|switch|through|via|here|repo|project)\b|^run\b|用|换成")
+REPORTS = re.compile(r"(?i)\bfail|\berrors?\b|broken|报错|失败")
 OBJECTS = re.compile(r"(?i)\b(?:no|not|never|stop|why|instead|rather)\b|n['’]t\b|不|别")
-HABITUAL = re.compile(r"(?i)\b(?:here|we use|this (?:repo|project)|instead of|, not)\b|这里|项目|我们|不是|不要用|别用")
+USE = r"(?<!n't )(?<!not )(?<!never )(?<![不别要])(?:\buse |^we |用(?:的是)? ?)"
+HABITUAL = re.compile(
+    r"(?i)^(?:please )?use \S+(?: for th\w+)?\W*$"
+    r"|\b(?:here|we use|this (?:repo|project)|instead of)\b|, not |这里|项目|我们|不是|不要用|别用"
+)
 FORBIDS = re.compile(r"(?i)(?:don['’]?t|do not|never)\b|不要|别(?![的人处])|不许|禁止")
 STANDING = re.compile(
     r"(?i)(?:always|never|from now on|in (?:the )?future|going forward)\b|以后|今后|总是|永远|一律|每次都"
@@ -62,7 +67,7 @@ def corrections_in(run: Run, actions: list[Action]) -> Iterator[Correction]:
 def _choice(text: str, before: list[Action], after: list[Action]) -> Correction | None:
     """The user named a program, and the agent took it up in place of the one that it had used."""
     said, objects = re.findall(r"[\w./-]*\w", text, re.ASCII), bool(OBJECTS.search(text))
-    for taken in after if objects or PREFERS.search(text) else ():
+    for taken in after if objects or (PREFERS.search(text) and not REPORTS.search(text)) else ():
         new, held = _head(taken), taken.status == "ok"
         if new in map(_head, before) or taken.effect == "edit":
             continue
@@ -72,14 +77,16 @@ def _choice(text: str, before: list[Action], after: list[Action]) -> Correction 
             if use and ((objects and avoid) or (new[0] != old[0] and _do_one_job(left, taken))):
                 key = new[0] if new[0] != old[0] else use
                 return Correction(f"use {key}", use=use, avoid=avoid or ("" if old[0] in new else old[0]), held=held)
-        named = re.search(rf"(?i)(?:\buse |用(?:的是)? ?)`?{re.escape(new[0])}(?![a-z])", text)
-        if (
-            named
-            and HABITUAL.search(text)
-            and not re.search(r"(?:n['’]?t |not |never |不要?|别)$", text[: named.start()])
-        ):
-            return Correction(f"use {new[0]}", use=new[0], held=held)
+        for end, word in enumerate(new[:2], 1):
+            if _is_laid_down(word, text):
+                return Correction(f"use {' '.join(new[:end])}", use=" ".join(new[:end]), held=held)
     return None
+
+
+def _is_laid_down(program: str, text: str) -> bool:
+    """Whether a turn says by itself that a project uses a program, with no other one having been run."""
+    named = re.search(rf"(?i){USE}`?{re.escape(program)}(?![a-z])", text)
+    return bool(named and HABITUAL.search(text)) and len(text) <= MAX_RULE_CHARS and "?" not in text
 
 
 def _head(action: Action) -> list[str]:

@@ -10,6 +10,7 @@ from skillx.traces.actions import Action
 
 MAX_SCRIPT_CHARS = 50_000
 MAX_LINE_CHARS = 70
+MAX_SEARCHED_CHARS = 300  # A longer line is data.
 MAX_NEW_LINES = 40  # With more, it is another script.
 
 # Lines that mend nothing, or only hide the error.
@@ -102,7 +103,7 @@ def added_lines(old: Script, new: Script, output: str, error: str) -> Iterator[R
 def _keywords(removed: set[str], added: set[str]) -> Iterator[Remedy]:
     """The keyword arguments that calls were given, in lines that are otherwise as they were."""
     removed = {line.replace('"', "'") for line in removed}
-    for line in sorted(line.replace('"', "'") for line in added):
+    for line in sorted(line.replace('"', "'") for line in added if len(line) <= MAX_SEARCHED_CHARS):
         for keyword in KEYWORD.finditer(line):
             start, rest = line[: keyword.start()], line[keyword.end() :]
             if start.removesuffix(", ") + rest in removed and (calls := CALL.findall(start)):

@@ -46,15 +46,19 @@ NAME = re.compile(r"(?<=\s)(?:[A-Z]{2,}(?:_[A-Z]+)*(?=,)|[A-Za-z_]*_[\w.]*\w)(?!
 NUMBERED = re.compile(r"\b[A-Za-z][\w-]*-<(?:n|id)>[\w-]*|\bv\d+(?:\.\d+)+\b")
 # What a web API says inside its JSON, the most telling field first.
 MESSAGES = [
-    re.compile(rf'(?i)"(?:{field})": ?("(?:[^"\\]|\\.){{4,{MAX_LINE_CHARS}}}")')
+    re.compile(rf'(?i)"(?:{field})": ?("(?:[^"\\]|\\.){{2,{MAX_LINE_CHARS}}}")')
     for field in (r"(?:err(?:or)?_?)?(?:message|msg|description)", "detail|error|reason")
 ]
+# A number that ends a clause, also one that looks like an HTTP status or an id.
+AMOUNT = re.compile(
+    r"(?<=[a-z] )(?i:(?<!status )(?<!code )(?<!error )(?<!errno )(?<!returned )(?<!with ))\d+(?=[,;]|\Z)"
+)
 CODE = re.compile(r"(?<![\w<-])#?[A-Za-z_]*-?\d{3,}\b(?<![ (][45]\d\d)(?<!^[45]\d\d)(?![.:\]])")
 
 # That something failed, and not why. One cause's fix would be served for every other.
 VERDICT = re.compile(
     r"^\W*(?:\w+ )?FAIL|(?i:(?<![\w.:])(?<!port )\d+ (?:\w+ )?(?:failed|errors?|issues?|problems?|exceptions?)\b"
-    r"|(?:task|tests?|build|command|compilation|script) failed|suite failed|could not compile|exit (?:status|code))"
+    r"|(?:task|tests?|build|command|compilation|script|suite) failed(?!: \w+ \w)|could not compile|exit (?:status|code))"
     r"|\*\*\* .*Error \d"
 )
 # The work itself going wrong: a test, a compiler or a linter that objects, or a slip of the pen.
@@ -109,6 +113,7 @@ def symptom_of(line: str, values: frozenset[str] = frozenset()) -> str:
     text = re.sub(r"^[\w-]+\.[a-z]+(?=[:(]\d)", "<path>", ADVICE.split(text)[0].rstrip("."))
     if named := SPEAKING_CLASS.fullmatch(text):
         return named[1]
+    text = AMOUNT.sub("<n>", text)
     for value in sorted(values, key=lambda value: (-len(value), value)):
         if len(value) > 2 and value.lower() in text.lower():
             text = re.sub(rf"(?i)(?<![\w<-]){re.escape(value)}(?![\w>-])", "<value>", text)

@@ -12,7 +12,7 @@ from skillx.distill.arguments import CHOICE, FORMATS, is_personal, leaves
 from skillx.distill.pitfalls.commands import shown, typed
 from skillx.distill.pitfalls.model import Remedy, Trail
 from skillx.distill.pitfalls.scripts import Script, added_lines
-from skillx.distill.pitfalls.symptoms import NO_SUCH_NAME, PASSING, heals_itself, line_of, symptom_of
+from skillx.distill.pitfalls.symptoms import NO_ROUTE, NO_SUCH_NAME, PASSING, heals_itself, line_of, symptom_of
 from skillx.distill.vocabulary import BROWSING_TOOL, is_a
 from skillx.search.analysis import words
 from skillx.traces.actions import actions_in, tool_effect
@@ -26,6 +26,7 @@ KEY = re.compile(r"-{0,2}[^\W\d][\w.-]{0,39}")
 MEDIA_TYPE = re.compile(r"(?:application|text)/[\w.+-]{1,40}")
 QUERY_WORD = re.compile(r"'[^']*'|[\w.]+|[(),]")
 MAX_QUERY_WORDS = 400
+MIN_ARGUMENTS = 3
 MAX_LIMIT_DIGITS = 4  # A number this short is a limit or a count; a longer one is an id.
 
 
@@ -157,13 +158,15 @@ def _argument(
         return Remedy("omit", key, old=key, sure=sure)
     if old is not None and (form := _new_form(old, new)):
         return Remedy("format", f"{key} {form}", form, key, sure=not PASSING.search(line))
+    if field := _recomputed(key, old, new, line):
+        return Remedy("stated", field, old=field)
     fresh = {value for value in values_in(new) - values_in(old) if not _is_quantity(value)}
     for event in between if fresh else ():
         text = event.output if isinstance(event, Call) else event.text
         if all(re.search(rf"(?<!\w){re.escape(value)}(?!\w)", text) for value in fresh):
             if isinstance(event, Call):
                 return Remedy("source", f"{key} {event.tool}", event.tool, key, sure=sure)
-            if event.role == "user":
+            if event.role == "user" and (named or NO_ROUTE.search(line) or BAD_VALUE.search(line)):
                 return Remedy("ask", key, old=key)
     value = new if isinstance(new, str) else json.dumps(new)
     particular = is_personal(key) or re.search(r"(?i)(?:id|code|pin|number)s?$", key) or value in asked
@@ -171,7 +174,21 @@ def _argument(
         blamed = old is None or BAD_VALUE.search(symptom_of(line)) or (named and not _is_quantity(value))
         setting = f"{key} {value}" if key[0] == "-" else f"{key}: {value}"
         return Remedy("pass", f"{key} {value}", setting, key, sure=sure and bool(blamed))
-    return Remedy("pass", key, key, key, sure=sure) if old is None else None
+    if old is None:
+        return Remedy("pass", key, key, key, sure=sure)
+    # With few arguments, another value may as well be another job. Another of a few choices is the user's to make.
+    mended = alone and len(after) >= MIN_ARGUMENTS and not (PASSING.search(line) or CHOICE.fullmatch(value))
+    return Remedy("another", key, old=key) if mended else None
+
+
+def _recomputed(key: str, old: Any, new: Any, line: str) -> str:
+    """The field whose numbers now add up to one that the error gave."""
+    fields = {name for name, _ in set(leaves(new, key)) - set(leaves(old, key))}
+    for field in sorted(fields):
+        numbers = [float(text) for name, text in leaves(new, key) if name == field and _is_quantity(text)]
+        if numbers and f"{sum(numbers):g}" in re.findall(r"\d+(?:\.\d+)?", line) and not BAD_VALUE.search(line):
+            return field
+    return ""
 
 
 def _is_quantity(value: str) -> bool:

@@ -39,6 +39,8 @@ def agreed_fix(cases: list[Case]) -> list[Remedy]:
     }
     if not counts:
         return []
+    # That another value worked says less than where it came from.
+    counts = {vote: count for vote, count in counts.items() if vote[0] != "another"} or counts
     best = min(counts, key=lambda vote: (-counts[vote], vote not in sure, vote))
     parts = {vote for vote in counts if len(voters[vote] & voters[best]) >= TOGETHER * counts[best]}
     # The order of the parts is that of the run that had most of them.

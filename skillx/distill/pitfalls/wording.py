@@ -32,6 +32,8 @@ PHRASES: dict[RemedyKind, tuple[str, str]] = {
     "format": ("pass {old} as {new}", "{old} 用 {new} 格式"),
     "source": ("call {new} and take {old} from its result", "调用 {new}，从结果中取 {old}"),
     "ask": ("ask the user for {old} again", "重新向用户询问 {old}"),
+    "another": ("pass another value for {old}", "换一个 {old}"),
+    "stated": ("work out {old} from the figure in the error", "按报错中的数值重新计算 {old}"),
     "retry": ("it is transient, so retry unchanged", "这是暂时性错误，原样重试即可"),
 }
 VAIN_RETRY = ("a plain retry never helped", "原样重试从未奏效")
