@@ -191,6 +191,7 @@ NO_FIXES = {
     "a bystander of a network error": [("npm ci", TIMEOUT), "make docs", "npm ci"],
     "another folder": [("cargo build", "error: could not find a manifest"), "cd /srv/a && cargo build"],
     "a verdict with no cause": [("gradle test", "BUILD FAILED in 3s"), "JAVA_HOME=/opt/jdk gradle test"],
+    "a laxer linter": [("eslint --max-warnings 0", "Error: too many warnings"), "eslint --max-warnings 99"],
     "a hidden status": [("make seed", NO_DATABASE), "make seed || true"],
     "a filtered error": [("make seed", NO_DATABASE), "make seed --dry | grep rows"],
     "fewer tests": [("pytest", "ValueError: bad total\n1 failed, 3 passed"), "pytest -k other"],

@@ -22,10 +22,12 @@ ALIKE = 0.7  # Two routes or options that share this much of their spelling mean
 IDLE_OPTION = re.compile(
     r"(?<!\S)(?:-v+|-[qkt]|-run|--(?:verbose|quiet|debug|grep|filter|exclude\S*|dry-run|list|collect-only))(?![\w-])"
 )
+LINTER = re.compile(r"lint|clippy|mypy|pyright|flake8|\b(?:tsc|vet|audit|rubocop|ruff)\b")
 CONFIGURES = re.compile(r"(?i)config|env\b|proxy|vpn|mirror|registry")
 # Options and settings that turn a check off, whatever the program calls them.
 FORCES = (
-    r"(?i)(?:ssl|tls|verif|check|strict|valid|hook|audit)\S{0,30}[ =](?:false|0|off|no) |(?:skip|insecure)\w{0,30}=|chmod .*777"
+    r"(?i)(?:ssl|tls|verif|check|strict|valid|hook|audit)\S{0,30}[ =](?:false|0|off|no) "
+    r"|(?:skip|insecure)\w{0,30}=|chmod .*777"
     r"| --(?:force(?:-with\S*)?|skip\S*|ignore\S*|no-(?:check|verif|strict)\S*|update-?snap\S*) "
     r"|^git .* (?-i:-[fD]|\+\w+) "
 )
@@ -44,6 +46,8 @@ def changes_between(failed: Try, other: Try, between: list[Try], edited: bool, r
         return pointed[:1]
     prepared = preparations(failed, other, between)
     found = [*prepared, *(_values(failed, other.command) or _words(failed, other.command))]
+    if LINTER.search(failed.command.signature):  # With other options, it only finds less.
+        found = [remedy for remedy in found if "-" not in (remedy.new[:1], remedy.old[:1])]
     same_target = failed.script or commands.route(failed.command) or _targets(failed) <= {*other.command.words}
     if failed.script and other.script and (failed.script != other.script or not failed.script.text):
         lines = list(added_lines(failed.script, other.script, failed.action.call.output, failed.line))

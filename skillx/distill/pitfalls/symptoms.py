@@ -58,8 +58,8 @@ CODE = re.compile(r"(?<![\w<-])#?[A-Za-z_]*-?\d{3,}\b(?<![ (][45]\d\d)(?<!^[45]\
 # That something failed, and not why. One cause's fix would be served for every other.
 VERDICT = re.compile(
     r"^\W*(?:\w+ )?FAIL|(?i:(?<![\w.:])(?<!port )\d+ (?:\w+ )?(?:failed|errors?|issues?|problems?|exceptions?)\b"
-    r"|(?:task|tests?|build|command|compilation|script|suite) failed(?!: \w+ \w)|could not compile|exit (?:status|code))"
-    r"|\*\*\* .*Error \d"
+    r"|(?:task|tests?|build|command|compilation|script|suite) failed(?!: \w+ \w)|could not compile"
+    r"|exit (?:status|code))|\*\*\* .*Error \d"
 )
 # The work itself going wrong: a test, a compiler or a linter that objects, or a slip of the pen.
 WORK = re.compile(
@@ -81,7 +81,8 @@ WRONG_GUESS = re.compile(
 PASSING = re.compile(
     r"(?i)time[d ]?\s?out|deadline exceeded|connection (?:\w+ )?(?:reset|refused|closed|aborted|error|failed)"
     r"|\bE(?:CONN\w+|TIMEDOUT|AI_AGAIN|NOTFOUND|PIPE)\b|Connect(?:ion)?\w*Error|resolve host|name resolution|dial tcp"
-    r"|(?:failed|unable|could(?: not|n't)) (?:to )?connect|network|unreachable|temporar|rate.?limit|too many requests"
+    r"|(?:failed|unable|could(?: not|n't)) (?:to )?connect|unreachable|temporar|rate.?limit|too many requests"
+    r"|network ?(?:err|fail|request|abort|is |issue|problem|connect)"
     r"|\b(?:429|50[0234])\b|bad gateway|service unavailable|internal server error|overloaded|try again|hang ?up"
     r"|hung up|handshake|超时|网络|稍后|繁忙|限流"
 )
