@@ -15,6 +15,8 @@ MAX_LINE_CHARS = 16_000
 MAX_SHELL_DEPTH = 3  # `bash -c` inside `bash -c` inside `bash -c`.
 
 PLAIN_LINE = re.compile(r"[A-Za-z./][\w./-]*(?: [\w./:=@%+,*~^-]+)*")
+# What masking leaves, as in `-p<secret>`. It is a word and not two redirects, so the grammar gets other brackets.
+PLACEHOLDER = re.compile(r"(?<!<)<([a-z][a-z_-]*)>")
 SHELLS = frozenset({"sh", "bash", "zsh", "dash"})
 # Programs that only run another one, each with those of its options that take a value.
 WRAPPERS = {
@@ -156,7 +158,7 @@ def _commands(line: str, depth: int) -> list[Command]:
     if PLAIN_LINE.fullmatch(line) and not line.startswith("export "):
         found = [Command(tuple(line.split()), text=line)]
     else:
-        found = _walk(_parser().parse(line.encode(errors="replace")).root_node)
+        found = _walk(_parser().parse(PLACEHOLDER.sub(r"⟨\1⟩", line).encode(errors="replace")).root_node)
     commands = []
     for command in found:
         argv = command.argv = unwrap(command.words)
@@ -246,4 +248,4 @@ def _unquoted(node: "Node") -> str:
 
 
 def _text(node: "Node") -> str:
-    return (node.text or b"").decode(errors="replace")
+    return (node.text or b"").decode(errors="replace").replace("⟨", "<").replace("⟩", ">")

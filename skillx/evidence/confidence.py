@@ -1,5 +1,6 @@
 """How far each card can be trusted. Searches read this from a cache, whose size does not grow with the ledger's."""
 
+from collections.abc import Collection
 from contextlib import suppress
 from datetime import date
 from typing import TYPE_CHECKING
@@ -59,8 +60,8 @@ class Standings(Struct, frozen=True):
     owners: dict[str, str] = {}
     """For each id and revision in the ledger, the id under which its evidence is kept."""
     records: dict[str, Raw] = {}
-    pitfalls: dict[str, tuple[int, int]] = {}
-    """How often each was seen and fixed, by `Pitfall.key`."""
+    pitfalls: dict[str, dict[str, tuple[int, int]]] = {}
+    """How often each was seen and fixed, by `Pitfall.key` and project."""
     decided: bool = False
     """Whether some trial may be ready to end. Until then nobody needs to read the cards to find out."""
     day: str = ""
@@ -78,6 +79,13 @@ class Standings(Struct, frozen=True):
         standing = in_trial or record.versions.get(plan, record.overall)
         return msgspec.structs.replace(standing, confidence=round(_decayed(standing, self.day), 3))
 
+    def met(self, pitfall: str, projects: Collection[str]) -> tuple[int, int]:
+        """How often a pitfall was seen and fixed in some projects, or with none in all."""
+        counts = [
+            pair for project, pair in self.pitfalls.get(pitfall, {}).items() if project in projects or not projects
+        ]
+        return sum(seen for seen, _ in counts), sum(fixed for _, fixed in counts)
+
     def trial(self, candidate: Version) -> Trial:
         return self.record(self.owner(candidate)).trials.get(plan_of(candidate), Trial())
 
@@ -90,9 +98,11 @@ def weigh(ledger: "Ledger", day: str = "") -> Standings:
     """The standings by a ledger in memory. This reads no clock."""
     from skillx.evidence.history import histories
     from skillx.evidence.learned import Lesson
+    from skillx.evidence.runs import Ingested
     from skillx.evidence.weighing import standings_by
 
-    return standings_by(histories(ledger), ledger.unordered(Lesson), day)
+    runs = ((lesson, ledger.get(Ingested, lesson.run)) for lesson in ledger.unordered(Lesson))
+    return standings_by(histories(ledger), ((lesson, run.project if run else "") for lesson, run in runs), day)
 
 
 def standings(library: Library) -> Standings:

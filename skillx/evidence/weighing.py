@@ -38,11 +38,12 @@ class Mark(NamedTuple):
     weight: float
 
 
-def standings_by(found: Histories, lessons: Iterable[Lesson] = (), day: str = "") -> Standings:
-    pitfalls: dict[str, tuple[int, int]] = {}
-    for lesson in lessons:
-        seen, fixed = pitfalls.get(lesson.pitfall, (0, 0))
-        pitfalls[lesson.pitfall] = (seen + 1, fixed + lesson.fixed)
+def standings_by(found: Histories, lessons: Iterable[tuple[Lesson, str]] = (), day: str = "") -> Standings:
+    """Each lesson comes with the project of its run."""
+    pitfalls: dict[str, dict[str, tuple[int, int]]] = {}
+    for lesson, project in lessons:
+        seen, fixed = pitfalls.setdefault(lesson.pitfall, {}).get(project, (0, 0))
+        pitfalls[lesson.pitfall][project] = (seen + 1, fixed + lesson.fixed)
     records = {card: record_of(history) for card, history in found.cards.items()}
     packed = {card: msgspec.Raw(msgspec.msgpack.encode(record)) for card, record in records.items()}
     return Standings(found.owners, packed, pitfalls, any(map(_is_decided, records.values())), day)

@@ -4,14 +4,14 @@ import io
 import os
 import sys
 from collections.abc import Callable, Iterable, Iterator
-from itertools import chain, islice
+from itertools import chain, groupby, islice
 from pathlib import Path
 from typing import Any, cast
 
 from skillx.traces.companions import completed
 from skillx.traces.cutting import runs_of, told_apart
 from skillx.traces.decoding import TOO_DEEP, Records, TraceError
-from skillx.traces.formats import READERS
+from skillx.traces.formats import READERS, WHOLE_RUNS, Reader
 from skillx.traces.formats.messages import is_message
 from skillx.traces.model import Run
 from skillx.traces.sources import STDIN
@@ -69,8 +69,21 @@ def _transcripts(values: Iterable[Any]) -> Iterator[Transcript]:
     records = _records(values)
     for record in islice(records, OPENING_RECORDS):
         if reader := next((reader for reader in READERS if reader.recognises(record)), None):
-            return reader.read(chain([record], records))
+            records = chain([record], records)
+            return _mixed(reader, records) if reader in WHOLE_RUNS else reader.read(records)
     raise TraceError("JSON, but not a trace in a format that SkillX knows. A native trace needs a list of `events`")
+
+
+def _mixed(reader: Reader, records: Iterator[Json]) -> Iterator[Transcript]:
+    """Where a record is a whole run, files of several formats may have been joined."""
+
+    def reader_of(record: Json) -> Reader:
+        nonlocal reader
+        reader = next((other for other in (reader, *WHOLE_RUNS) if other.recognises(record)), reader)
+        return reader
+
+    for own, stretch in groupby(records, reader_of):
+        yield from own.read(stretch)
 
 
 def _records(values: Iterable[Any]) -> Iterator[Json]:

@@ -353,3 +353,10 @@ def test_any_runs_give_the_same_lessons_in_either_order(traces):
     runs = [Run(id=str(n), conversation=str(n), format="native", events=tuple(e)) for n, e in enumerate(traces)]
     incidents = list(map(incidents_of, runs))
     assert lessons_of(incidents) == lessons_of(reversed(incidents))
+
+
+def test_a_projects_fix_is_counted_in_that_project_alone(ingest, skillx):
+    ingest(*[[("vitest a", NO_VITEST), "npm install vitest", "vitest a"]] * 2)
+    ingest([("vitest a", NO_VITEST), "bin/test a"], project="depot")
+    (hit,) = skillx("search", "--project", "depot", "--error", NO_VITEST, "--json").json["hits"]
+    assert (hit["seen"], hit["fixed"]) == (1, 1)

@@ -21,6 +21,7 @@ from skillx.traces.model import Call
         ("echo 'git push && rm -rf x'", ["echo"]),
         ("cat > run.sh <<'END'\nmake deploy\nEND\nsh run.sh", ["cat", "run.sh"]),
         ("stockctl upload prices.csv", ["stockctl upload"]),
+        ("PGPASSWORD=<secret> psql -c x; git -C <path> gc", ["psql", "git gc"]),
         ("grep upload prices.csv", ["grep"]),
         ("'C:\\Tools\\git.exe' status", ["git status"]),
     ],

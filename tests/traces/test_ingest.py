@@ -203,3 +203,14 @@ def test_forget_takes_a_traces_own_id_and_refuses_an_unknown_one(skillx, runs, w
     (key,) = runs(write("a.json", native(id="r1")), show="id")
     assert skillx("forget", "r2").code == 2
     assert skillx("forget", "r1", "--json").json["runs"] == [key]
+
+
+def test_runs_of_several_formats_in_one_file_are_all_read(skillx, write):
+    native = {"task": "Ship it", "events": [{"tool": "ship"}]}
+    chat = {"task": "Say hello", "messages": [{"role": "user", "content": "Say hello"}]}
+    file = write("joined.jsonl", "\n".join(map(json.dumps, [chat, native, chat | {"task": "Again"}])))
+    assert sorted(run["task"] for run in skillx("ingest", "--json", file).json["runs"]) == [
+        "Again",
+        "Say hello",
+        "Ship it",
+    ]

@@ -33,3 +33,4 @@ READERS: tuple[Reader, ...] = (
     *(claude_code, codex, gemini_cli, pi, opencode, atif, swe_agent, hermes),
     *(langfuse, langsmith, otel, native, chat),
 )
+WHOLE_RUNS: tuple[Reader, ...] = (atif, swe_agent, hermes, native, chat)
