@@ -22,7 +22,7 @@ NAMING = 1.5  # What a word of the job's own name counts for, which settles it w
 FADING = 0.4  # What a word is still worth once a chosen phrasing has it.
 ASKING_IN_CHINESE = (
     r"^(?:请问?|麻烦你?|你|能不能|可以|帮忙|帮我们?|给我|我们?(?:想要?|需要|要)"
-    r"|把|将|能?给|能)+|一下|这个|那个|[吧吗呢啊]$"
+    r"|把|将|能?给|能)+|一下|这个|那个|(?:[吧吗呢啊]|发?给)$"
 )
 
 

@@ -50,7 +50,10 @@ def phrasings_of(job: Job, others: Sequence[Job], turns: Sequence[Sequence[str]]
                 fits = (shared > 0 and (asks or not number or job.in_shell)) or (opening and not number)
             astray = terms_of(sentence) & (theirs - about) and not terms_of(sentence) & (about - theirs)
             if fits and not astray and not CONSENT.match(sentence) and not REPLY.match(sentence):
-                scores.setdefault(sentence, min(shared, 2) + (asks or bool(TROUBLE.search(sentence))) + (not number))
+                complains = TROUBLE.search(sentence) is not None
+                # A repair is asked for by saying what is wrong, however well another sentence names its probe.
+                plea = 3 * complains if job.sort == "repair" else asks or complains
+                scores.setdefault(sentence, min(shared, 2) + plea + (not number))
     ranked = sorted(scores, key=lambda sentence: -scores[sentence])
     return (*ranked[:1], *(sentence for sentence in ranked[1:MAX_CANDIDATES] if scores[sentence] > 1))
 

@@ -10,7 +10,6 @@ ACRONYMS = frozenset({"api", "ci", "csv", "db", "dns", "id", "mr", "pdf", "pr", 
 PURPOSES = {
     r"kubectl (?:apply|set)|helm (?:upgrade|install)": "deploy",
     r"(?:alembic|flask db) upgrade|(?!.* test).*(?:\b|_)migrate\b.*": "migrate database",
-    r"alembic revision|.* makemigrations": "create migration",
     r"pg_dump\w*|mysqldump|mongodump": "back up database",
 }
 LEADING_VERB = re.compile(r"create|edit|merge|close|delete|add|upload|restart|review|deploy|publish")
