@@ -179,4 +179,5 @@ def test_eight_writers_with_readers_beside_them_lose_and_double_nothing(write, w
     assert [process.stderr for process in done if process.returncode] == []
     assert all("weekly-report" in process.stdout for process in done[8:])
     assert len(Ledger.read(library).of(Ingested)) == 9
-    assert sorted(card["successes"] for card in skillx("list", "--json").json["cards"]) == [0, 9]
+    skills = [card for card in skillx("list", "--json").json["cards"] if card["kind"] == "skill"]
+    assert [(card["name"], card["successes"]) for card in skills] == [("renew-certificate", 9), ("weekly-report", 0)]

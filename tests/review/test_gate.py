@@ -20,6 +20,7 @@ def card(library, write_skill):
     [
         ("rm -r <folder>", "destroys data"),
         ("git -C app reset --hard", "destroys data"),
+        ("git read-tree HEAD", "destroys data"),
         ("git push origin main --force-with-lease", "destroys data"),
         ("find . -name '*.log' -delete", "destroys data"),
         ('psql -c "DROP TABLE orders"', "destroys data"),
