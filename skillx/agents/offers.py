@@ -5,23 +5,23 @@ from pathlib import Path
 from typing import Annotated, TypeVar
 
 from msgspec import Meta
-from msgspec.structs import replace
 
 from skillx.agents.conversations import Conversation
 from skillx.evidence.serving import note_served
 from skillx.lifecycle.admission import unasked
 from skillx.search.prompt import fitted, fitted_remedies, tokens
-from skillx.search.results import Brief, Hit, Remedy, Results
+from skillx.search.results import Brief, Hit, Remedy
 from skillx.search.searcher import Searcher
-from skillx.search.selection import served
+from skillx.search.selection import doubted, served
 from skillx.settings import Table
 from skillx.traces.marking import marked
 
 Found = TypeVar("Found", Hit, Remedy)
 
-# A conversation opens with a request, but most later prompts are remarks on the work in hand, in the project's words.
-# In real coding conversations, nearly every card that fitted one by less than this was wrong.
-LATER_PROMPT_DOUBT = 1.4
+# Nobody asked for these cards, so they must fit better than for a search. A conversation opens with a request, but most
+# later prompts are remarks on the work in hand, in the project's words.
+OPENING_PROMPT_DOUBT = 1.15
+LATER_PROMPT_DOUBT = 1.5
 
 
 class HookSettings(Table, frozen=True):
@@ -47,10 +47,10 @@ class Offer:
         return marked("\n\n".join(self.parts), [card.name for card in self.cards])
 
     def add_cards(self, request: str) -> None:
-        doubt = 1 if self.conversation.claim("opening prompt") else LATER_PROMPT_DOUBT
-        ranked = [replace(hit, fit=hit.fit / doubt) for hit in self.searcher.ranked(request, self.options).hits]
+        doubt = OPENING_PROMPT_DOUBT if self.conversation.claim("opening prompt") else LATER_PROMPT_DOUBT
+        ranked = doubted(self.searcher.ranked(request, self.options), doubt)
         # Cards already given are dropped after the search: skipping them in it would bring up worse ones.
-        if hits := served(Results(ranked, []), self.options.limit).hits:
+        if hits := served(ranked, self.options.limit).hits:
             self._add_hits(hits, request)
         else:
             self._note([], request)

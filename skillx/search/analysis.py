@@ -2,13 +2,14 @@
 
 import re
 import unicodedata
+from collections.abc import Iterable
 from functools import lru_cache
 
 from Stemmer import Stemmer
 
 # Chinese, Japanese and Korean. Ranges this wide take milliseconds to compile, so ASCII text never meets them.
 CJK = "\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
-CAMEL_HUMP = r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})"
+CAMEL_HUMP = r"[A-Z](?:(?<=[a-z].)|(?<=[A-Z].)(?=[a-z]{2}))"  # With the capital first it is found much faster.
 MAX_WORD_LENGTH = 40  # Longer ones are hashes and encoded data.
 
 # Words that hold a sentence together and say nothing of its subject.
@@ -26,10 +27,11 @@ STOP_WORDS = frozenset(
 
 def words(text: str) -> list[str]:
     """Lowercase words, with `snake_case` and `camelCase` split; for Chinese, each character and each pair."""
-    if text.isascii():
-        return re.findall(r"[a-z]+|\d+", re.sub(CAMEL_HUMP, " ", text).lower())
+    plain = text.isascii()
+    text = re.sub(CAMEL_HUMP, r" \g<0>", text if plain else unicodedata.normalize("NFKC", text)).casefold()
+    if plain:
+        return re.findall(r"[a-z]+|\d+", text)
     found: list[str] = []
-    text = re.sub(CAMEL_HUMP, " ", unicodedata.normalize("NFKC", text)).casefold()
     for run, word in re.findall(rf"([{CJK}]+)|([^\W\d_{CJK}]+|\d+)", text):
         found += [word] if word else [*run, *map(str.__add__, run, run[1:])]
     return found
@@ -37,12 +39,12 @@ def words(text: str) -> list[str]:
 
 def terms(text: str) -> list[str]:
     """The stems of the words that carry meaning, in order."""
-    return [stem(word) for word in words(text) if is_meaningful(word)]
+    return list(map(stem, filter(is_meaningful, words(text))))
 
 
-def wording(text: str) -> str:
+def wording(found: Iterable[str]) -> str:
     """The stems of all the words, each between spaces, so that `in` finds a term or a pair of them."""
-    return f" {' '.join(map(stem, words(text)))} "
+    return f" {' '.join(map(stem, found))} "
 
 
 @lru_cache(maxsize=100_000)

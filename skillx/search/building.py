@@ -3,17 +3,18 @@
 import re
 from collections.abc import Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 import msgspec
 import numpy as np
 
 from skillx import shell
 from skillx.search import keywords, symptoms
-from skillx.search.analysis import is_meaningful, terms, wording, words
+from skillx.search.analysis import is_meaningful, stem, terms, wording, words
 from skillx.search.boundaries import bounds_of
 from skillx.search.documents import Document
-from skillx.search.encoders import Encoder, StaticEncoder
-from skillx.search.keywords import FIELDS
+from skillx.search.encoders import Encoder, Floats, Ints, StaticEncoder, unit
+from skillx.search.keywords import FIELDS, Terms
 from skillx.search.results import Brief
 from skillx.search.sealed import seal
 from skillx.search.segment import Columns, Detail, Segment
@@ -26,12 +27,20 @@ COMMONPLACE = (
 )
 
 
+class Entry(NamedTuple):
+    """What one card adds to a segment."""
+
+    terms: Terms
+    vectors: Floats
+    detail: bytes
+
+
 def build(documents: Sequence[Document], encoder: Encoder | None, folder: Path | None) -> Segment:
     """Index at least one document: into a new folder, or with none in memory."""
-    texts = {"head": [document.head for document in documents], "whole": [document.whole for document in documents]}
-    found = [{field: terms(texts[field][row]) for field in FIELDS} for row in range(len(documents))]
+    entries = [_entry(document, encoder) for document in documents]
+    found = [entry.terms for entry in entries]
     pack, cards = msgspec.msgpack.encode, [document.brief for document in documents]
-    details = [pack(_detail(d, len(set(card["whole"])), encoder)) for d, card in zip(documents, found, strict=True)]
+    details = [entry.detail for entry in entries]
     columns = Columns(
         is_skill=[card.kind == "skill" for card in cards],
         lengths=[[len(card[field]) for card in found] for field in FIELDS],
@@ -40,7 +49,7 @@ def build(documents: Sequence[Document], encoder: Encoder | None, folder: Path |
     files = {
         "columns": pack(columns),
         "details": b"".join(details),
-        "vectors": b"".join(encoder.encode(texts[field]).tobytes() for field in FIELDS) if encoder else b"",
+        "vectors": np.stack([entry.vectors for entry in entries], axis=1).tobytes(),
         "symptoms": pack([(pattern, row) for row, card in enumerate(cards) for pattern in _symptoms(card)]),
         "skills": pack([(name, row) for row, card in enumerate(cards) for name in card.skill_refs]),
         "commands": pack([(command, row) for row, card in enumerate(cards) if (command := _first_command(card))]),
@@ -53,23 +62,29 @@ def build(documents: Sequence[Document], encoder: Encoder | None, folder: Path |
     return Segment(files, keywords.open_index(folder))
 
 
-def _detail(document: Document, size: int, encoder: Encoder | None) -> Detail:
-    purpose = "\n".join([document.head, *document.phrasings])
-    head, body = (
-        (encoder.tokens(purpose), encoder.tokens(document.body[: 12 * MAX_TOKENS]))
-        if isinstance(encoder, StaticEncoder)
-        else ([], [])
-    )
-    return Detail(
+def _entry(document: Document, encoder: Encoder | None) -> Entry:
+    """Splitting the whole text into words and into tokens is most of the cost, so each is done once."""
+    purpose, whole = "\n".join([document.head, *document.phrasings]), words(document.whole)
+    found = {"head": terms(document.head), "whole": list(map(stem, filter(is_meaningful, whole)))}
+    tokens: Ints = np.empty(0, np.intp)
+    if isinstance(encoder, StaticEncoder):
+        tokens = encoder.tokens(document.whole)
+        vectors = unit(np.array([encoder.vector(encoder.tokens(document.head)), encoder.vector(tokens)]))
+    else:
+        vectors = encoder.encode([document.head, document.whole]) if encoder else np.empty((len(FIELDS), 0), np.float32)
+    if encoder and not (readable := vectors.any(axis=1)).all():
+        # A card in a language that the model cannot read mostly has an English name, and must be found by it.
+        vectors[~readable] = encoder.encode([document.brief.name.replace("-", " ")])
+    detail = Detail(
         brief=document.brief,
-        wording=wording(document.whole),
-        head_wording=wording(purpose),
+        wording=wording(whole),
+        head_wording=wording(words(purpose)),
         name_words=frozenset(filter(is_meaningful, words(document.brief.name))),
-        size=size,
+        size=len(set(found["whole"])),
         bounds=bounds_of(document.brief, document.head),
-        tokens=np.array(list(dict.fromkeys(head + body))[:MAX_TOKENS], np.uint32).tobytes(),
-        head_tokens=len(set(head)),
+        tokens=np.array(list(dict.fromkeys(tokens.tolist()))[:MAX_TOKENS], np.uint32).tobytes(),
     )
+    return Entry(found, vectors, msgspec.msgpack.encode(detail))
 
 
 def _symptoms(card: Brief) -> set[str]:

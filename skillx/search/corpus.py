@@ -30,16 +30,17 @@ class Corpus:
         }
         self.detail = lru_cache(CACHED_DETAILS)(self._detail)
 
-    def postings(self, field: str, terms: Sequence[str], among: NDArray[np.bool_]) -> NDArray[np.intp]:
-        """Three arrays, with an entry for each card that has a term: the term's index, the row, and how often."""
-        found = [np.empty((3, 0), np.intp)]
+    def postings(self, terms: Sequence[str], among: NDArray[np.bool_]) -> NDArray[np.int32]:
+        """Three arrays, with an entry for each card that has a term: the term's index, the row, and the weight."""
+        found = [np.empty((3, 0), np.int32)]
         for segment, start in zip(self.segments, self._starts, strict=False):
             if terms and among[start : start + len(segment)].any():
-                pairs = [segment.postings(field, term) for term in terms]
-                rows, counts = np.concatenate(pairs).T
-                found.append(np.array([np.repeat(range(len(terms)), list(map(len, pairs))), rows + start, counts]))
+                each = list(map(segment.postings, terms))
+                rows, weights = np.concatenate(each, axis=1)
+                indexes = np.arange(len(terms)).repeat([pairs.shape[1] for pairs in each])
+                found.append(np.array([indexes, rows + start, weights]))
         entries = np.concatenate(found, axis=1)
-        return entries[:, among[entries[1]]]
+        return entries.compress(among[entries[1]], axis=1)
 
     def cosines(self, vector: Floats) -> Floats:
         """For each field, every card's cosine with a unit vector."""

@@ -5,18 +5,22 @@ from collections.abc import Sequence
 from functools import cached_property, lru_cache
 from typing import Any
 
+import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
 from skillx.errors import SkillXError
+from skillx.search.calibration import Floats as Floats
+from skillx.search.calibration import Spans
 from skillx.search.sealed import Files
 
-Floats = NDArray[np.floating]
+Ints = NDArray[np.integer]
 
 TOKENIZER = "tokenizer.json"
 DIRECTIONS = "directions"
 WEIGHTS = "weights"
 NETWORK = "model.onnx"
+SPANS = "spans"
 
 # Common Chinese words that a model of English has no tokens for.
 CHINESE_PROBE = "销售报表"
@@ -40,6 +44,10 @@ class Encoder:
         tokenizer.no_padding()
         tokenizer.no_truncation()
         return tokenizer
+
+    @cached_property
+    def spans(self) -> Spans:
+        return msgspec.msgpack.decode(self._files[SPANS], type=Spans)
 
     def encode(self, texts: Sequence[str]) -> Floats:
         """A unit vector for each text; zeros for one that the model cannot read."""
@@ -67,17 +75,16 @@ class StaticEncoder(Encoder):
         self._weights: Floats = np.frombuffer(files[WEIGHTS], np.float32)
         self.directions: Floats = np.frombuffer(files[DIRECTIONS], np.float32).reshape(len(self._weights), -1)
         """A unit vector for each token."""
-        self.word = lru_cache(CACHED_WORDS)(self._sum)
+        self.word = lru_cache(CACHED_WORDS)(lambda word: self.vector(self.tokens(word)))
 
-    def tokens(self, text: str) -> list[int]:
-        return list(self._tokenizer.encode(self._readable(text), add_special_tokens=False).ids)
+    def tokens(self, text: str) -> Ints:
+        return np.array(self._tokenizer.encode(self._readable(text), add_special_tokens=False).ids, np.intp)
 
     def encode(self, texts: Sequence[str]) -> Floats:
-        return unit(np.array([self._sum(text) for text in texts]))
+        return unit(np.array([self.vector(self.tokens(text)) for text in texts]))
 
-    def _sum(self, text: str) -> Floats:
-        tokens = np.array(self.tokens(text), np.intp)
-        return self._weights[tokens] @ self.directions[tokens]
+    def vector(self, tokens: Ints) -> Floats:
+        return self._weights[tokens] @ self.directions.take(tokens, axis=0)
 
 
 class TransformerEncoder(Encoder):

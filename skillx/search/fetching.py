@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from skillx.errors import SkillXError
+from skillx.search.calibration import TEXTS
 from skillx.search.encoders import DIRECTIONS, NETWORK, TOKENIZER, WEIGHTS, unit
 
 STATIC_FILES = ["config*.json", "*tokenizer.json", "*model.safetensors"]
@@ -69,5 +70,8 @@ def _static_files(folder: Path) -> dict[str, bytes]:
         table *= model.weights[:, None]
     if model.unk_token_id is not None:
         table[model.unk_token_id] = 0
+    # All prose leans one way, the more so the longer it is. Without that direction, length does not pass for likeness.
+    common = unit(table[model.tokenizer.encode(TEXTS.replace("/", " "), add_special_tokens=False).ids].sum(axis=0))
+    table -= np.outer(table @ common, common)
     tokenizer, weights = model.tokenizer.to_str().encode(), np.linalg.norm(table, axis=1)
     return {TOKENIZER: tokenizer, DIRECTIONS: unit(table).tobytes(), WEIGHTS: weights.tobytes()}

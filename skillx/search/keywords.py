@@ -14,25 +14,35 @@ from numpy.typing import NDArray
 
 FIELDS = ("head", "whole")
 CACHED_POSTINGS = 4096
+# Writing and finding a term is most of Whoosh's cost, so one posting holds a term's counts in both fields, as the two
+# digits of its weight in this base. A weight is exact up to the square of it.
+BASE = 4096
 
 Terms = Mapping[str, Sequence[str]]
-"""One card's terms in each field."""
-Postings = Callable[[str, str], NDArray[np.int32]]
-"""From a field and a term to the pairs of a card's row and how often it has the term."""
+"""One card's terms in each field. The whole includes the head."""
+Postings = Callable[[str], NDArray[np.int32]]
+"""From a term to two arrays: the rows of the cards that have it, and its weight in each."""
+
+
+def counts_in(weights: NDArray[np.int32]) -> dict[str, NDArray[np.int32]]:
+    """How often a term is in each field."""
+    return dict(zip(FIELDS, np.divmod(weights, BASE), strict=True))
 
 
 def write_index(folder: Path, cards: Sequence[Terms]) -> None:
     """Whoosh is handed finished postings, which takes half as long as having it split and sort the terms again."""
     postings = (
-        (field, term.encode(), row, count, b"")
-        for (field, term), pairs in sorted(_inverted(cards).items())
-        for row, count in zip(pairs[::2], pairs[1::2], strict=True)
+        ("text", encoded, row, weight, b"")
+        for encoded, pairs in sorted((term.encode(), pairs) for term, pairs in _inverted(cards).items())
+        for row, weight in zip(pairs[::2], pairs[1::2], strict=True)
     )
     with _importing_whoosh():
         from whoosh import fields, index
+        from whoosh.codec.whoosh3 import W3Codec
 
-        schema = fields.Schema(**{field: fields.KEYWORD() for field in FIELDS})
-        writer = index.create_in(folder, schema).writer(compound=False)  # A compound file is copied to be opened.
+        # A term's postings are always read whole, so they are one plain block. A compound file is copied to be opened.
+        codec = W3Codec(blocklimit=len(cards), compression=0)
+        writer = index.create_in(folder, fields.Schema(text=fields.KEYWORD())).writer(codec=codec, compound=False)
         for _ in cards:
             writer.add_document()
         writer.write_postings(None, postings, 0, None)
@@ -51,19 +61,14 @@ def open_index(folder: Path) -> Postings:
             raise FileNotFoundError(folder) from error
 
     @lru_cache(CACHED_POSTINGS)
-    def postings(field: str, term: str) -> NDArray[np.int32]:
-        rows: list[int] = []
-        counts: list[float] = []
+    def postings(term: str) -> NDArray[np.int32]:
         with suppress(TermNotFound):
-            # The matcher's public methods give one posting a call; its blocks are several times faster to read.
-            matcher = reader.postings(field, term)
-            while matcher.is_active():
-                matcher._read_ids()
-                matcher._read_weights()
-                rows += matcher._ids
-                counts += matcher._weights
-                matcher._next_block()
-        return np.array([rows, counts], np.int32).T
+            # The matcher's public methods give one posting a call; its block is several times faster to read.
+            matcher = reader.postings("text", term)
+            matcher._read_ids()
+            matcher._read_weights()
+            return np.array([matcher._ids, matcher._weights], np.int32)
+        return np.empty((2, 0), np.int32)
 
     return postings
 
@@ -71,15 +76,15 @@ def open_index(folder: Path) -> Postings:
 def in_memory(cards: Sequence[Terms]) -> Postings:
     """The same postings, for cards that are not to be stored."""
     pairs = _inverted(cards)
-    return lru_cache(CACHED_POSTINGS)(lambda *key: np.array(pairs.get(key, ()), np.int32).reshape(-1, 2))
+    return lru_cache(CACHED_POSTINGS)(lambda term: np.array(pairs.get(term, ()), np.int32).reshape(-1, 2).T)
 
 
-def _inverted(cards: Sequence[Terms]) -> dict[tuple[str, str], list[int]]:
-    pairs: dict[tuple[str, str], list[int]] = defaultdict(list)
+def _inverted(cards: Sequence[Terms]) -> dict[str, list[int]]:
+    pairs: dict[str, list[int]] = defaultdict(list)
     for row, terms in enumerate(cards):
-        for field in FIELDS:
-            for term, count in Counter(terms[field]).items():
-                pairs[field, term] += (row, count)
+        head = Counter(terms["head"][: BASE - 1])
+        for term, count in Counter(terms["whole"]).items():
+            pairs[term] += (row, head.get(term, 0) * BASE + min(count, BASE - 1))
     return pairs
 
 

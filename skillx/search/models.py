@@ -10,17 +10,20 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
+import msgspec
+
 from skillx.cards.layout import SETTINGS
 from skillx.cards.library import Library
 from skillx.cards.writer import replace_file
 from skillx.errors import SkillXError
 from skillx.keys import key_of
-from skillx.search.encoders import NETWORK, Encoder, StaticEncoder, TransformerEncoder
+from skillx.search.calibration import measure
+from skillx.search.encoders import NETWORK, SPANS, Encoder, StaticEncoder, TransformerEncoder
 from skillx.search.sealed import Files, seal, unseal
 from skillx.search.stamps import stamp
 from skillx.settings import Table, cache_home, data_home
 
-FORMAT = "1"  # Of the copy.
+FORMAT = "3"  # Of the copy.
 NONE = "none"
 DEFAULT = "minishlab/potion-base-8M"
 KNOWN = {
@@ -92,7 +95,10 @@ def load(name: str, *, download: bool = True, retry: bool = False) -> Encoder | 
     if name == NONE:
         return None
     folder = cached_copy(name)
-    files = unseal(folder) or _copy(name, folder, download=download, retry=retry)
+    return _encoder(name, folder, unseal(folder) or _copy(name, folder, download=download, retry=retry))
+
+
+def _encoder(name: str, folder: Path, files: Files) -> Encoder:
     try:
         return (TransformerEncoder if NETWORK in files else StaticEncoder)(folder.name, files)
     except ImportError as error:
@@ -114,6 +120,7 @@ def _copy(name: str, folder: Path, *, download: bool, retry: bool) -> Files:
         with suppress(OSError):
             replace_file(failure, str(error).encode(errors="replace"))
         raise
+    files[SPANS] = msgspec.msgpack.encode(measure(_encoder(name, folder, files).encode))
     with suppress(OSError):  # With a read-only cache the model serves this process alone.
         seal(folder, files)
         failure.unlink(missing_ok=True)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from skillx.search.analysis import is_meaningful, stem, wording, words
+from skillx.search.analysis import is_meaningful, stem, words
 from skillx.search.encoders import Encoder, Floats, unit
 from skillx.search.request import Request
 
@@ -30,7 +30,7 @@ def query_of(request: Request, encoder: Encoder | None) -> Query:
     written = dict(list((asked | _by_term(request.material) | asked).items())[:MAX_TERMS])
     material = min(MATERIAL_WEIGHT, MATERIAL_WEIGHT * max(len(asked), 1) / max(len(written) - len(asked), 1))
     weights = [1 if term in asked else material for term in written]
-    pairs = dict.fromkeys(f" {first} {second} " for first, second in pairwise(wording(request.ask).split()))
+    pairs = dict.fromkeys(f" {first} {second} " for first, second in pairwise(map(stem, words(request.ask))))
     return Query(
         request,
         list(written),

@@ -11,9 +11,9 @@ from numpy.typing import NDArray
 
 from skillx.evidence.confidence import UNPROVEN, Standings
 from skillx.search.corpus import Corpus
-from skillx.search.encoders import Encoder, Floats, StaticEncoder
-from skillx.search.fit import fit_of
-from skillx.search.keywords import FIELDS
+from skillx.search.encoders import Encoder, Floats, Ints, StaticEncoder
+from skillx.search.fit import STATIC, TRANSFORMER, fit_of
+from skillx.search.keywords import FIELDS, counts_in
 from skillx.search.matching import does_action, likeness, name_coverage, rarity, shared_pairs
 from skillx.search.query import Query
 from skillx.search.results import Hit
@@ -21,8 +21,8 @@ from skillx.search.results import Hit
 WEIGHTS = {
     "keywords in head": 0.1,
     "keywords in whole": 0.2,
-    "vector of head": 0.2,
-    "vector of whole": 0.55,
+    "vector of head": 0.08,
+    "vector of whole": 0.225,
     "request covered": 0.45,
     "name covered": 0.25,
     "word pairs": 0.3,
@@ -31,7 +31,7 @@ WEIGHTS = {
     "confidence": 0.15,
     "track record": 0.04,
 }
-TRANSFORMER_GAIN = 2.0  # Its vectors are that much more telling than static ones.
+TRANSFORMER_GAIN = 2.4  # Its vectors are that much more telling than static ones.
 SHORTLIST = 10  # The right card is among the first ten of the first pass about 19 times in 20.
 MAX_SUCCESSES = 50  # A job that is often done is more often meant, but past this a favourite would drown the rest.
 K1, B = 1.2, 0.75  # BM25's usual constants.
@@ -49,16 +49,18 @@ class FirstPass(NamedTuple):
 def first_pass(corpus: Corpus, query: Query, among: NDArray[np.bool_], encoder: Encoder | None) -> FirstPass:
     """Score every card of one kind. The other kind has no say in what is rare or what is long."""
     signals: dict[str, Floats] = {}
-    for field in FIELDS:
-        scores, holders = _bm25(corpus, query, field, among)
+    terms, holding, weights = corpus.postings(query.terms, among)
+    for field, counts in counts_in(weights).items():
+        has = counts > 0
+        scores = _bm25(query, terms[has], holding[has], counts[has], corpus.lengths[field], among)
         signals[f"keywords in {field}"] = scores / (scores.max() or 1)
-    if query.vector is not None:
+    if encoder and query.vector is not None:
         gain = 1 if isinstance(encoder, StaticEncoder) else TRANSFORMER_GAIN
-        cosines = zip(FIELDS, corpus.cosines(query.vector), strict=True)
+        cosines = zip(FIELDS, encoder.spans.texts.place(corpus.cosines(query.vector)), strict=True)
         signals |= {f"vector of {field}": gain * values for field, values in cosines}
     rows = np.flatnonzero(among)
     order = rows[np.argsort(-sum(WEIGHTS[name] * values[rows] for name, values in signals.items()), kind="stable")]
-    return FirstPass(signals, order, rarity(holders, len(rows)))
+    return FirstPass(signals, order, rarity(np.bincount(terms, minlength=len(query.terms)), len(rows)))
 
 
 def rerank(
@@ -79,7 +81,7 @@ def rerank(
         "confidence": np.array([record.confidence - UNPROVEN for record in records], np.float32),
         "track record": np.log1p([min(record.successes, MAX_SUCCESSES) for record in records], dtype=np.float32),
     }
-    fits = fit_of(signals, like, weights, [card.size for card in cards], static is not None)
+    fits = fit_of(query, cards, signals, like, weights, STATIC if static else TRANSFORMER)
     added = (np.array(list(signals.values())).T * [WEIGHTS[name] for name in signals]).tolist()
     hits = [
         Hit(
@@ -94,12 +96,9 @@ def rerank(
     return sorted(hits, key=lambda hit: (-round(hit.score, 5), hit.card.status != "live", hit.card.path))
 
 
-def _bm25(corpus: Corpus, query: Query, field: str, among: NDArray[np.bool_]) -> tuple[Floats, Floats]:
-    """Each card's score, and for each term the number of cards that have it."""
-    terms, rows, counts = corpus.postings(field, query.terms, among)
-    lengths = corpus.lengths[field]
-    holders = np.bincount(terms, minlength=len(query.terms)).astype(np.float32)
-    idf = np.log1p((among.sum() - holders + 0.5) / (holders + 0.5))
-    saturation = counts / (counts + K1 * (1 - B + B * lengths[rows] / (lengths[among].mean() or 1)))
-    scores = np.bincount(rows, (query.weights * idf)[terms] * saturation, minlength=len(among))
-    return scores.astype(np.float32), holders
+def _bm25(query: Query, terms: Ints, rows: Ints, counts: Ints, lengths: Floats, among: NDArray[np.bool_]) -> Floats:
+    """Each card's score, from one field's postings."""
+    holders, cards = np.bincount(terms, minlength=len(query.terms)), np.count_nonzero(among)
+    idf = np.log1p((cards - holders + 0.5) / (holders + 0.5))
+    saturation = counts / (counts + K1 * (1 - B + B * lengths[rows] / (lengths[among].sum() / cards or 1)))
+    return np.bincount(rows, (query.weights * idf)[terms] * saturation, minlength=len(among)).astype(np.float32)

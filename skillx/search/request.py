@@ -9,8 +9,10 @@ from skillx.search.analysis import is_meaningful, words
 MAX_LENGTH = 20_000  # Of a longer request, the start and the end are read.
 LONG = 600  # A shorter request is all ask. One this long usually carries material.
 MAX_SENTENCE = 300
+MAX_PASSAGES = 8  # Each costs a search.
 
 FENCED = r"(?s)```.*?(?:```|$)"
+LONE_LINE = rf"[^\W\d].{{8,{MAX_SENTENCE}}}"
 SENTENCE_END = r"(?<=[.?!;])\s+|\n+"
 ASKING = (
     r"\b(?:please|(?:can|could|would|will) you|help (?:me|us)|how (?:do|can|should|to)"
@@ -41,6 +43,8 @@ class Request(Struct, frozen=True):
     output: str = ""
     constraints: str = ""
     """What is ruled out. It attracts no card, and crosses no boundary."""
+    passages: tuple[str, ...] = ()
+    """Of a long request, the places that might each be all that is asked."""
 
 
 def parse(text: str) -> Request:
@@ -49,14 +53,16 @@ def parse(text: str) -> Request:
     text = text.encode(errors="replace").decode().replace("’", "'").strip()
     prose = re.sub(FENCED, "\n", text).strip()
     ask, material = (prose, re.findall(FENCED, text)) if prose else (text, [])
+    passages: tuple[str, ...] = ()
     if len(ask) > LONG:
         parts = sentences(ask)
         asking = [sentence for sentence in parts if _pattern(ASKING, sentence).search(sentence)]
         wanted = dict.fromkeys(sentence[:MAX_SENTENCE] for sentence in (parts[0], *asking[:2], *asking[-2:], parts[-1]))
+        passages = tuple(dict.fromkeys([*wanted, *_lone_lines(ask)]))[:MAX_PASSAGES]
         ask, material = "\n".join(wanted), [*(sentence for sentence in parts if sentence not in wanted), *material]
     ruled_out = _pattern(RULED_OUT, ask)
     constraints, ask = "; ".join(ruled_out.findall(ask)), ruled_out.sub("", ask).strip() or ask
-    return Request(ask, "\n".join(material), _action(ask), *direction(ask), constraints)
+    return Request(ask, "\n".join(material), _action(ask), *direction(ask), constraints, passages)
 
 
 def with_parts(request: Request, action: str, input: str, output: str, constraints: str) -> Request:
@@ -80,6 +86,12 @@ def direction(text: str) -> tuple[str, str]:
             source, target = direction(after)
             return (source, target) if target else (after, before)
     return "", ""
+
+
+def _lone_lines(text: str) -> list[str]:
+    """Paragraphs of one short line of prose, the outermost first: what is typed stands apart from what is pasted."""
+    lines = [line for part in re.split(r"\n\s*\n", text) if re.fullmatch(LONE_LINE, line := part.rstrip())]
+    return [line for _, line in sorted(enumerate(lines), key=lambda found: min(found[0], len(lines) - found[0]))]
 
 
 def _action(ask: str) -> str:

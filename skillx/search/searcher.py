@@ -2,7 +2,7 @@
 
 import threading
 import time
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from copy import copy
 from itertools import chain
@@ -25,9 +25,10 @@ from skillx.search.index import Index, Progress
 from skillx.search.query import Query, query_of
 from skillx.search.request import Request, parse
 from skillx.search.results import Excluded, Hit, Options, Remedy, Results
-from skillx.search.selection import of_kind, served
+from skillx.search.selection import best_fit, doubted, of_kind, served
 
 ANY = Options()
+PASSAGE_DOUBT = 1.25  # The best of several passages fits some card by chance more often than one request does.
 MAX_IMPATIENT_CARDS = 24  # What can be indexed in a fraction of a second.
 # Looking at every file takes longer than a search once there are hundreds. So a larger library is looked at ten times a
 # second at most, and a smaller one before every search.
@@ -99,12 +100,13 @@ class Searcher:
 
     def ranked(self, request: str | Request, options: Options = ANY) -> Results:
         """Each kind's shortlist in order, and the cards that were barred from it."""
-        with self._current() as corpus:
-            query = query_of(parse(request) if isinstance(request, str) else request, self.encoder)
-            skills = self._ranked(corpus.current & corpus.is_skill, query, options)
-            best = skills.hits[0].card.name if skills.hits else ""
-            experiences = self._ranked(corpus.current & ~corpus.is_skill, query, options, linked_to=best)
-        return Results(skills.hits + experiences.hits, skills.excluded + experiences.excluded)
+        request = parse(request) if isinstance(request, str) else request
+        with self._current():
+            readings = [self._reading(request, options)]
+            for passage in request.passages:
+                # Whichever passage is read, the whole ask decides which cards are ruled out.
+                readings.append(doubted(self._reading(parse(passage), options, request), PASSAGE_DOUBT))
+        return max(readings, key=best_fit)
 
     def errors(self, text: str, options: Options = ANY) -> list[Remedy]:
         """The pitfalls that a traceback or a log shows: with a fix, then nearest its end, then this project's first."""
@@ -115,7 +117,7 @@ class Searcher:
                     continue
                 card = corpus.detail(row).brief
                 for pitfall in (pitfall for pitfall in card.pitfalls if symptoms.pattern(pitfall.symptom) == pattern):
-                    seen, fixed = self._standings.pitfalls.get(pitfall.key, (0, 0))
+                    seen, fixed = self._standings.met(pitfall.key, card.projects)
                     is_local = bool(card.projects) == bool(options.project)
                     order = (not pitfall.fix, distance, not is_local, -len(pattern), card.status != "live", -fixed)
                     found.append((order, Remedy(card, pitfall.tool, pitfall.symptom, pitfall.fix, seen, fixed)))
@@ -137,23 +139,36 @@ class Searcher:
                 self.refresh()
             yield self._corpus
 
-    def _ranked(self, among: NDArray[np.bool_], query: Query, options: Options, linked_to: str = "") -> Results:
+    def _reading(self, request: Request, options: Options, *context: Request) -> Results:
+        corpus, query = self._corpus, query_of(request, self.encoder)
+
+        def reason(row: int) -> str:
+            objections = (objection(part, corpus.detail(row).bounds) for part in (request, *context))
+            return self._bar(row, options) or next(filter(None, objections), "")
+
+        skills = self._ranked(corpus.current & corpus.is_skill, query, options.limit, reason)
+        best = skills.hits[0].card.name if skills.hits else ""
+        experiences = self._ranked(corpus.current & ~corpus.is_skill, query, options.limit, reason, linked_to=best)
+        return Results(skills.hits + experiences.hits, skills.excluded + experiences.excluded)
+
+    def _ranked(
+        self, among: NDArray[np.bool_], query: Query, limit: int, barred: Callable[[int], str], linked_to: str = ""
+    ) -> Results:
         """Rank one kind of card. Those that point to the skill `linked_to` get a hearing, whatever their words."""
         if not among.any():
             return Results([], [])
-        corpus, size = self._corpus, max(ranking.SHORTLIST, options.limit)
+        corpus, size = self._corpus, max(ranking.SHORTLIST, limit)
         first = ranking.first_pass(corpus, query, among, self.encoder)
         linked = (
             [row for name, row in corpus.labelled("skills") if name == linked_to and among[row]] if linked_to else []
         )
-        linked = linked[: options.limit]
+        linked = linked[:limit]
         rows, excluded = list[int](), []
         for place, row in enumerate(chain(linked, (int(row) for row in first.order if row not in linked))):
-            card = corpus.detail(row)
-            if not (reason := self._bar(row, options) or objection(query.request, card.bounds)):
+            if not (reason := barred(row)):
                 rows.append(row)
             elif place < size:
-                excluded.append(Excluded(card.brief, reason))
+                excluded.append(Excluded(corpus.detail(row).brief, reason))
             if len(rows) == size:
                 break
         return Results(

@@ -28,8 +28,7 @@ class Detail(msgspec.Struct, frozen=True, array_like=True):
     """Its distinct terms."""
     bounds: Bounds
     tokens: bytes
-    """Its distinct tokens in a static model, the first `head_tokens` of them from the head and the phrasings."""
-    head_tokens: int
+    """Its first distinct tokens in a static model."""
 
 
 class Columns(msgspec.Struct, frozen=True):

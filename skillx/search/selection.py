@@ -2,6 +2,8 @@
 
 from collections.abc import Collection, Sequence
 
+from msgspec.structs import replace
+
 from skillx.cards.model import Kind
 from skillx.search.fit import ENOUGH
 from skillx.search.results import Excluded, Hit, Results
@@ -39,6 +41,18 @@ def served(ranked: Results, limit: int) -> Results:
     skills = _select(of_kind(ranked.hits, "skill"), limit)
     experiences = _select(of_kind(ranked.hits, "experience"), limit, [hit.card.name for hit in skills.hits[:1]])
     return Results(skills.hits + experiences.hits, ranked.excluded + skills.excluded + experiences.excluded)
+
+
+def doubted(ranked: Results, doubt: float) -> Results:
+    """The same hits, which must now fit `doubt` times as well to be served."""
+    return Results([replace(hit, fit=hit.fit / doubt) for hit in ranked.hits], ranked.excluded)
+
+
+def best_fit(ranked: Results) -> float:
+    """How near the first card of either kind comes to being served; 1 is enough."""
+    return max(
+        (hit.fit / enough for kind, enough in ENOUGH.items() for hit in of_kind(ranked.hits, kind)[:1]), default=0
+    )
 
 
 def of_kind(hits: Sequence[Hit], kind: Kind) -> list[Hit]:

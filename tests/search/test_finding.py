@@ -75,6 +75,24 @@ def test_the_ask_is_found_in_a_page_long_request(shop, found, page):
     assert found("-", stdin=page.format(BACKGROUND, BACKGROUND) + pasted) == ["sales-report"]
 
 
+def test_a_line_of_its_own_is_found_among_pasted_paragraphs(shop, found):
+    page = "\n\n".join([BACKGROUND, "weekly sales report for the north", BACKGROUND.upper()])
+    assert found("-", stdin=page) == ["sales-report"]
+
+
+def test_a_boundary_crossed_in_one_passage_holds_for_the_others(shop, found):
+    assert found("-", stdin=f"Convert this PDF to Markdown.\n\n{BACKGROUND}\n\nIt is all handwriting.") == []
+
+
+def test_words_that_any_request_has_serve_only_the_card_that_they_name(write_skill, found):
+    write_skill(
+        "merge", "Merge a branch.", more="\n## When to use\n- fix the conflicts\n- check for a bug in a merge\n"
+    )
+    write_skill("run-tests", "Run the tests.")
+    assert found("fix the bug") == []
+    assert found("run the tests") == ["run-tests"]
+
+
 @pytest.mark.parametrize(
     "request_",
     [

@@ -4,7 +4,11 @@ import subprocess
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
+import numpy as np
 import pytest
+
+from skillx.search.calibration import measure
+from skillx.search.encoders import unit
 
 
 @pytest.fixture
@@ -34,6 +38,24 @@ def test_text_that_the_model_cannot_read_goes_by_keywords(garage, tiny_model, sk
     (hit,) = skillx("search", "--json", "--explain", "整理会议纪要 car").json["hits"]
     assert hit["name"] == "minutes"
     assert "vector of head" not in hit["signals"]
+
+
+def test_a_chinese_card_is_found_by_its_english_name(write_skill, tiny_model, found, monkeypatch):
+    monkeypatch.setenv("SKILLX_MODEL", str(tiny_model))
+    write_skill("car-repair", "检查发动机和刹车，更换损坏的零件，然后试驾。", steps=["检查并更换零件。" * 40])
+    for number in range(12):
+        write_skill(f"garage-{number}", "Mend a vehicle, car or automobile, and send the invoice.")
+    assert found("car repair")[0] == "car-repair"
+
+
+@pytest.mark.parametrize("lean", [0.0, 0.5, 2.0])
+def test_cosines_are_on_one_scale_however_alike_a_model_finds_everything(lean):
+    def encode(texts):
+        """The nth text of each side of the pairs means the same."""
+        return unit(np.eye(len(texts), 64) + lean * np.eye(1, 64, 63))
+
+    vectors = encode(["one", "other"])
+    assert measure(encode).texts.place(vectors @ vectors[0]) == pytest.approx([1, 0], abs=1e-4)
 
 
 def test_a_damaged_copy_of_the_model_is_made_again(garage, tiny_model, found, monkeypatch, tmp_path):
