@@ -50,7 +50,8 @@ STATIC = Scale(3.0, 1.07, 0.0, 0.1, 0.34, 0.09, 0.365)
 TRANSFORMER = Scale(3.1, 0.8, 0.0, 0.4, 0.25, 0.15, 0.25)
 # Words that fit this well need no model's consent. A long card's vector hardly moves for a phrasing that it was taught.
 PLAIN_FIT = 1.8
-LONE_WORD = 0.6  # With no model to back it, one shared word that is not in the card's name is mostly chance.
+# With no model to back it, one shared word that is not in the card's name is mostly chance. None at all counts twice.
+LONE_WORD = 0.6
 
 
 def fit_of(
@@ -59,8 +60,9 @@ def fit_of(
     """`weights` are those of the request's terms, and `scale` is the model's."""
     signs = _signs(query, cards, signals, like, weights)
     shared = (like.whole >= 1) @ np.array([_words_in(term) * (not _is_of_any_job(term)) for term in query.terms])
-    is_lone = (shared.round(1) <= 1) & (signals["name covered"] == 0) & (len(query.terms) > 1)
-    by_keywords = np.dot(KEYWORDS, signs) * np.where(is_lone, LONE_WORD, 1)
+    lacking = (shared.round(1) <= 1).astype(int) + (shared == 0)
+    unnamed = (signals["name covered"] == 0) & (len(query.terms) > 1)
+    by_keywords = np.dot(KEYWORDS, signs) * LONE_WORD ** (lacking * unnamed)
     by_both = np.maximum(np.dot(scale, signs), by_keywords / PLAIN_FIT)
     # A card or a request that the model cannot read has a vector of zeros.
     return np.asarray(np.where(signals.get("vector of head", 0) == 0, by_keywords, by_both) * bool(query.terms))
