@@ -21,6 +21,7 @@ VARYING = {
     r"(?:(?<=line )|(?<=:)|(?![45][0-3]\d\b(?!\.\d| ?m?s\b)))\d+(?:[.:]\d+)*(?:[kmg]i?b|m?s)?\b",
 }
 LONE_WORD = r"\W*(?:[A-Z]?[a-z]+|(?!E(?!RROR))[A-Z]+|\w\w)\W*"  # Not `TimeoutError`, `ENOENT` or `bad_request`.
+ESCAPE = r"\\u([0-9a-fA-F]{4})"  # How JSON mostly writes a Chinese message.
 ANY = "*"
 
 
@@ -47,6 +48,7 @@ class Log:
     def __init__(self, text: str) -> None:
         half = MAX_LOG_LENGTH // 2
         text = text if len(text) <= MAX_LOG_LENGTH else f"{text[:half]}\n{text[-half:]}"
+        text = re.sub(ESCAPE, lambda escape: chr(int(escape[1], 16)), text)
         rows = dict.fromkeys(reversed(re.sub(ANSI, "", text).replace("\0", "").lower().splitlines()))
         self._lines = [_tokens(row) for row in rows]
         self._vocabulary = {ANY}.union(*self._lines)

@@ -1,3 +1,5 @@
+import json
+
 import pytest
 
 from skillx.search.symptoms import Log, pattern
@@ -71,3 +73,9 @@ def test_a_label_under_troubleshooting_is_not_a_symptom(write_skill, skillx):
     )
     hits = skillx("search", "--json", "--error", "ERROR ENOSPC, see the log for the cause").json["hits"]
     assert [hit["fix"] for hit in hits] == ["clear the cache."]
+
+
+def test_a_chinese_message_is_known_in_json_escapes(write_skill, skillx):
+    write_skill("login", "Log in.", more="\n## Pitfalls\n- `令牌已过期` from `get_user`: fetch a new token.\n")
+    (hit,) = skillx("search", "--json", "--error", json.dumps({"msg": "令牌已过期"})).json["hits"]
+    assert "new token" in hit["fix"]
