@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Collection, Sequence
-from itertools import combinations
+from itertools import combinations, pairwise
 from statistics import mean
 from typing import NamedTuple
 
@@ -15,6 +15,7 @@ AGREED = 0.5  # More than this share of the runs make a step.
 # A change that fewer runs make is a detour. A look or another job is cheaper to leave out; a shell is noisier.
 BRANCH_SHARE = 0.15
 MINOR_BRANCH_SHARE = 0.4
+NEEDED_LOOK = 0.7  # A look whose result is not used may still be a check, if so many runs make it.
 HANDOVER_SHARE = 0.1  # An agent that does not know the way out forces the job through, which costs more than a detour.
 OWN_LINE_SHARE = 0.25  # A way out that fewer runs take is only mentioned in the last step.
 INSEPARABLE = 0.85  # A remedy, a handover or another job is a step only if so many runs have it.
@@ -65,12 +66,26 @@ def agree(
     alone = Counter(name for case in plain for name in case.names)
     seen = {name for case in cases for name in case.names} if conversations(plain) >= MIN_PLAIN else set()
     foreign = {*sides, *(name for name in seen if alone[name] < BRANCH_SHARE * len(plain))}
-    if not (stages := _path(job, cases, others, foreign)):
+    stages = _path(job, cases, others, foreign)
+    if job.sort == "action" and (idle := _idle_looks(stages, len(cases))):
+        stages = _path(job, cases, others, foreign | idle)
+    if not stages:
         return []
     asked = [*cases, *declined]
     also = [Stage(name, runs, branch=True, side=True) for name, runs in sides.items() if not job.in_shell]
     also = [stage for stage in also if _is_branch(job, stage, len(asked))]
     return stages + [stage for stage in _way_out(asked) if all(each.name != stage.name for each in stages)] + also
+
+
+def _idle_looks(stages: Sequence[Stage], total: int) -> set[str]:
+    """The steps that only read, that many successes did without, and from which nothing on the path takes a value."""
+    stood_in_for = {step.name for step, after in pairwise(stages) if after.instead}
+    looks = (stage for stage in stages if not (stage.branch or stage.moves[0].acts))
+    idle = {look.name for look in looks if len(look.cases) < NEEDED_LOOK * total} - stood_in_for
+    for stage in stages:
+        uses = Counter(source for move in stage.moves for source in {each.source for each in move.arguments})
+        idle -= {source for source, count in uses.items() if count >= MINOR_BRANCH_SHARE * len(stage.cases)}
+    return idle
 
 
 def _way_out(cases: Sequence[Case]) -> list[Stage]:
