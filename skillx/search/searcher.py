@@ -29,6 +29,7 @@ from skillx.search.selection import best_fit, doubted, of_kind, served
 
 ANY = Options()
 PASSAGE_DOUBT = 1.25  # The best of several passages fits some card by chance more often than one request does.
+LONE_WORD_DOUBT = 1.75  # And much more often where they share just one word of a whole page.
 MAX_IMPATIENT_CARDS = 24  # What can be indexed in a fraction of a second.
 # Looking at every file takes longer than a search once there are hundreds. So a larger library is looked at ten times a
 # second at most, and a smaller one before every search.
@@ -105,7 +106,9 @@ class Searcher:
             readings = [self._reading(request, options)]
             for passage in request.passages:
                 # Whichever passage is read, the whole ask decides which cards are ruled out.
-                readings.append(doubted(self._reading(parse(passage), options, request), PASSAGE_DOUBT))
+                reading = self._reading(parse(passage), options, request)
+                is_lone = bool(reading.hits) and len(reading.hits[0].matched) <= 1
+                readings.append(doubted(reading, LONE_WORD_DOUBT if is_lone else PASSAGE_DOUBT))
         return max(readings, key=best_fit)
 
     def errors(self, text: str, options: Options = ANY) -> list[Remedy]:
