@@ -15,7 +15,7 @@ AGREED = 0.5  # More than this share of the runs make a step.
 # A change that fewer runs make is a detour. A look or another job is cheaper to leave out; a shell is noisier.
 BRANCH_SHARE = 0.15
 MINOR_BRANCH_SHARE = 0.4
-NEEDED_LOOK = 0.7  # A look whose result is not used may still be a check, if so many runs make it.
+NEEDED_LOOK = 0.66  # A look whose result is not used may still be a check, if two runs in three make it.
 HANDOVER_SHARE = 0.1  # An agent that does not know the way out forces the job through, which costs more than a detour.
 OWN_LINE_SHARE = 0.25  # A way out that fewer runs take is only mentioned in the last step.
 INSEPARABLE = 0.85  # A remedy, a handover or another job is a step only if so many runs have it.
