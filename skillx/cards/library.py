@@ -16,6 +16,9 @@ USUAL_FOLDERS = ("skills", ".claude/skills", ".agents/skills")
 MAX_CARD_BYTES = 1_000_000  # The longest of 1,390 public skills has 294,000.
 STATUS_ORDER: tuple[Status, ...] = ("live", "candidate", "archived")
 
+# A process that records run after run reads the whole library each time, and would spend half its time parsing.
+_last_read: dict[str, Card] = {}
+
 
 class Contents(NamedTuple):
     """What was read and what was wrong, together: one bad file hides no other."""
@@ -118,7 +121,8 @@ class Library(NamedTuple):
                 with open(f"{self.root}/{path}", "rb") as file:
                     if os.fstat(file.fileno()).st_size > MAX_CARD_BYTES:
                         raise UnreadableError(f"larger than the limit of {MAX_CARD_BYTES:,} bytes for a card")
-                    card = parse_card(decode(file.read()), path)
+                    text, known = decode(file.read()), _last_read.get(path)
+                card = known if known and known.text == text else parse_card(text, path)
             except FileNotFoundError:
                 continue  # A writer moved it since the walk.
             except UnreadableError as error:
@@ -128,6 +132,9 @@ class Library(NamedTuple):
             else:
                 if not _is_stray_note(card):
                     contents.cards.append(card)
+        if paths is None:
+            _last_read.clear()
+            _last_read.update((card.path, card) for card in contents.cards)
         return contents
 
     def read_for(self, name: str) -> Contents:
