@@ -16,7 +16,7 @@ from skillx.traces.formats.messages import is_message
 from skillx.traces.model import Run
 from skillx.traces.sources import STDIN
 from skillx.traces.transcript import Transcript
-from skillx.traces.values import Json, cleaned, objects
+from skillx.traces.values import Json, objects
 
 OPENING_RECORDS = 1_000  # A transcript's bookkeeping can fill some hundred lines before its first message.
 
@@ -52,11 +52,6 @@ class Trace:
         if damage := records.damage:
             others = f"; {len(damage)} lines in all are damaged" if damage[1:] else ""
             self.refusal = f"{damage[0]}{others}. The other lines were read"
-
-
-def runs_in(trace: Any) -> list[Run]:
-    """The runs, not yet masked, of a trace held in memory, such as a native one or a list of chat messages."""
-    return [run for transcript in _transcripts([cleaned(trace)]) for run in runs_of(transcript)]
 
 
 def _stdin() -> io.BufferedReader:

@@ -6,7 +6,7 @@ import pytest
 
 from skillx.cards.library import Library
 from skillx.lifecycle.ingest import ingest_runs
-from skillx.traces.reading import runs_in
+from skillx.traces.reading import Trace
 
 
 @pytest.fixture
@@ -41,7 +41,8 @@ def test_two_drafts_of_one_job_become_one_live_card_with_the_lines_of_both(merge
 def test_with_only_the_ledger_in_common_two_successes_add_up(merged, runs, skillx, library):
     def quietly():
         here = Library.find()
-        assert ingest_runs(here, runs_in(runs.extend()), quietly=True).cards == []
+        (trace := here.root.parent.with_suffix(".json")).write_text(json.dumps(runs.extend()))
+        assert ingest_runs(here, Trace(trace).runs(), quietly=True).cards == []
         Path("other.json").write_text(json.dumps(runs.native("Ring", runs.call("ring_bell"))))
         skillx("ingest", "other.json")  # Any write to the library takes in the events that were waiting.
         Path("other.json").unlink()

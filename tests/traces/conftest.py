@@ -7,7 +7,7 @@ import pytest
 
 from skillx.masking import Masker
 from skillx.traces.finishing import finished
-from skillx.traces.reading import Trace, runs_in
+from skillx.traces.reading import Trace
 
 # One story in every format, each with that format's traps: a command fails, another works, and the agent replies.
 SAMPLES = sorted(Path(__file__).with_name("samples").iterdir())
@@ -19,12 +19,17 @@ def sample(request):
 
 
 @pytest.fixture
-def read():
+def read(tmp_path):
     """The finished runs of a file, or of records in memory."""
 
     def call(trace):
-        runs = Trace(trace).runs() if isinstance(trace, Path) else runs_in(trace)
-        return [finished(run, Masker()) for run in runs]
+        if isinstance(trace, Path):
+            return [finished(run, Masker()) for run in Trace(trace).runs()]
+        (path := tmp_path / "records.json").write_text(json.dumps(trace))
+        records = Trace(path)
+        runs = [finished(run, Masker()) for run in records.runs()]
+        assert not records.refusal
+        return runs
 
     return call
 
