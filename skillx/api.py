@@ -21,7 +21,7 @@ from skillx.keys import key_of
 from skillx.lifecycle import feedback, ingest, recordings
 from skillx.lifecycle.admission import unasked
 from skillx.lifecycle.recorder import F, Recorder, as_text, recorded
-from skillx.masking import Masker, MaskSettings
+from skillx.masking import Masker
 from skillx.search.prompt import DEFAULT_BUDGET, render_prompt
 from skillx.search.results import Hit, Options, Remedy
 from skillx.search.searcher import Searcher
@@ -164,7 +164,7 @@ class SkillX:
 
     @cached_property
     def _masker(self) -> Masker:
-        return Masker(self.library.settings("mask", MaskSettings).patterns)
+        return self.library.masker()
 
     def _serve(self, task: str, options: Options) -> list[Hit]:
         hits = self._searcher.search(task, options).hits

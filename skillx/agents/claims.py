@@ -14,7 +14,6 @@ from skillx.cards.rendering import Draft
 from skillx.errors import UsageError
 from skillx.keys import key_of
 from skillx.lifecycle.authoring import add
-from skillx.masking import Masker, MaskSettings
 from skillx.traces.calls import call_of
 from skillx.traces.model import Outcome, Run, Turn
 
@@ -60,7 +59,7 @@ def propose(library: Library, name: str, description: str, sections: dict[Sectio
         raise UsageError("The description is empty. Say what the card is for.")
     if len(description) + sum(len(text) for texts in sections.values() for text in texts) > MAX_CARD_CHARS:
         raise UsageError(f"A card may have {MAX_CARD_CHARS:,} characters. Keep only what the next agent needs.")
-    masker = Masker(library.settings("mask", MaskSettings).patterns)
+    masker = library.masker()
     if masker.text(name) != name:
         raise UsageError("The name holds a secret or personal data. Name the card after its job.")
     lines = {

@@ -9,7 +9,6 @@ import msgspec
 from skillx.agents.conversations import Conversation, Source
 from skillx.agents.protocol import HookEvent
 from skillx.cards.writer import replace_file
-from skillx.masking import Masker, MaskSettings
 from skillx.traces.cutting import runs_of
 from skillx.traces.model import Call, Run, Turn
 from skillx.traces.transcript import Transcript
@@ -22,7 +21,7 @@ def keep(conversation: Conversation, event: HookEvent, call: Call | None) -> Non
     if not conversation.claim(event.hook_event_name, event.generation_id, event.tool_use_id, event.prompt, event.text):
         return
     entry = call or (Turn("user", event.prompt) if event.moment == "prompt" else Turn("agent", event.text))
-    masker = Masker(conversation.library.settings("mask", MaskSettings).patterns)
+    masker = conversation.library.masker()
     masked = masker.value(msgspec.to_builtins(entry), KEPT_CHARS)
     replace_file(conversation.folder / f"{time.time_ns()}.json", msgspec.json.encode(masked))
     if event.moment == "prompt":

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterable
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from skillx.cards.layout import EXPERIENCES, SETTINGS, is_inside, place_of, walk
 from skillx.cards.model import Card, Problem, Status
@@ -11,6 +11,9 @@ from skillx.errors import SkillXError, UsageError
 from skillx.git import repository_root
 from skillx.keys import key_of
 from skillx.settings import T, cache_home, data_home, read_table
+
+if TYPE_CHECKING:
+    from skillx.masking import Masker
 
 USUAL_FOLDERS = ("skills", ".claude/skills", ".agents/skills")
 MAX_CARD_BYTES = 1_000_000  # The longest of 1,390 public skills has 294,000.
@@ -106,6 +109,12 @@ class Library(NamedTuple):
     def settings(self, table: str, shape: type[T]) -> T:
         """One table of `skillx.toml`."""
         return read_table(self.file(SETTINGS), table, shape)
+
+    def masker(self, *patterns: str) -> "Masker":
+        """A masker that knows this library's own patterns, and any more that are given."""
+        from skillx.masking import Masker, MaskSettings
+
+        return Masker([*self.settings("mask", MaskSettings).patterns, *patterns])
 
     def read(self, paths: Iterable[str | Problem] | None = None) -> Contents:
         """Read all the cards, or those at some paths from `walk`."""

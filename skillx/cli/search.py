@@ -133,11 +133,10 @@ def _errors(searcher: "Searcher", text: str, options: Options, form: str, budget
 def _parsed_by_model(library: Library, text: str) -> "Request":
     from skillx.distill.llm.endpoint import UnreachableError, connect
     from skillx.distill.llm.requests import parse_request
-    from skillx.masking import Masker, MaskSettings
     from skillx.search.request import parse, with_parts
 
     try:
-        if parts := parse_request(connect(), Masker(library.settings("mask", MaskSettings).patterns), text):
+        if parts := parse_request(connect(), library.masker(), text):
             return with_parts(parse(text), parts.action, parts.input, parts.output, parts.constraints)
         notice("The language model gave no usable answer. Searching without it.")
     except UnreachableError as error:

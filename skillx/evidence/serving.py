@@ -54,9 +54,7 @@ def note_served(
 
 
 def masked(library: Library, text: str, limit: int = MAX_REQUEST) -> str:
-    from skillx.masking import Masker, MaskSettings
-
-    return Masker(library.settings("mask", MaskSettings).patterns).clip(text, limit)
+    return library.masker().clip(text, limit)
 
 
 def request_key(request: str) -> str:

@@ -173,6 +173,4 @@ class Gathering:
 
     @cached_property
     def masker(self) -> "Masker":
-        from skillx.masking import Masker, MaskSettings
-
-        return Masker(self.library.settings("mask", MaskSettings).patterns)
+        return self.library.masker()

@@ -17,7 +17,7 @@ from skillx.distill.llm.rewording import is_same_job, reword
 from skillx.evidence.ledger import Ledger, recording
 from skillx.lifecycle.learning import CardReport, distill
 from skillx.lifecycle.shelf import Shelf
-from skillx.masking import Masker, MaskSettings
+from skillx.masking import Masker
 from skillx.review.gate import objections
 from skillx.review.merging import merge_pairs
 from skillx.review.pairs import find_pairs
@@ -44,7 +44,7 @@ def distill_with(endpoint: Endpoint, library: Library, *, dry_run: bool = False)
     result = Polished(
         distill(library, dry_run=dry_run, after=lambda change, ledger, _: shelves.append(_shelf(change, ledger)))
     )
-    masker, shelf = Masker(library.settings("mask", MaskSettings).patterns), shelves[0]
+    masker, shelf = library.masker(), shelves[0]
     try:
         result.llm.extend(_merges(endpoint, masker, shelf, dry_run))
         merged = {name for polish in result.llm if polish.change == "merged" for name in (polish.name, polish.note)}

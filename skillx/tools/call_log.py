@@ -15,7 +15,6 @@ from skillx.evidence import logs
 from skillx.evidence.calls import LOG, ToolCall, log_call
 from skillx.evidence.serving import MAX_REQUEST, masked
 from skillx.evidence.used import Arm, now, today
-from skillx.masking import Masker, MaskSettings
 from skillx.tools.result import Result
 
 OFFERS = "offers"
@@ -59,7 +58,7 @@ def log(
     patterns = [re.escape(value) for value in private if len(value) >= MIN_VALUE and value.isprintable()]
     texts = [(part, MAX_TEXT) for part in (name, _plain(arguments), result.data, result.error or "")]
     try:
-        masker = Masker([*library.settings("mask", MaskSettings).patterns, *patterns])
+        masker = library.masker(*patterns)
         name, arguments, data, error, request = masker.together([*texts, (request, MAX_REQUEST)])
     except (SkillXError, RecursionError):  # What cannot be masked is not kept.
         name, arguments, data, error, request = "" if isinstance(card, str) else name, None, None, "", ""
